@@ -1,0 +1,1 @@
+//! From collected values to chart frames.

@@ -1,0 +1,1 @@
+//! Runs the plugin: standard input, jobs and the one writer.

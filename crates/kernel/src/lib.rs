@@ -1,0 +1,1 @@
+//! The order of commands, as a pure state machine.

@@ -1,0 +1,1 @@
+//! Every decision about jobs, as a pure state machine.

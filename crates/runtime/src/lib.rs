@@ -1,0 +1,1 @@
+//! Owned tasks, threads and deadlines for Tokio services.

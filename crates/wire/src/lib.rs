@@ -1,0 +1,1 @@
+//! The Netdata plugin protocol as values and bytes.
