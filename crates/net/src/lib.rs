@@ -1,1 +1,41 @@
 //! The HTTP and TLS client that collectors share.
+//!
+//! A process makes one [`Net`]. A job flattens [`HttpOptions`] into its config, makes an [`HttpClient`] from them, and
+//! calls [`HttpClient::stream`] or [`HttpClient::text`] at every tick.
+//!
+//! Three rules hold throughout:
+//!
+//! - **Nothing runs in the background.** A connection makes progress only while the caller's future is polled, and is
+//!   closed when that future is dropped. Calls that block run on the job's [`Isolated`](gleaner_runtime::Isolated).
+//! - **A waiting client owns no buffer.** It has a socket and the bytes of its request. What it takes to read an answer
+//!   is borrowed from the [`Net`] while that answer arrives.
+//! - **No credential can be printed.** An [`Error`] is in our own words, and names its target by a [`RedactedUrl`].
+
+mod auth;
+mod body;
+mod client;
+mod connections;
+mod deadline;
+mod dial;
+mod error;
+mod file;
+mod http1;
+mod http2;
+mod net;
+mod options;
+mod pool;
+mod proxy;
+mod redact;
+mod request;
+mod response;
+mod route;
+mod stream;
+mod tcp;
+mod tls;
+
+pub use client::HttpClient;
+pub use error::Error;
+pub use file::stream_file;
+pub use net::Net;
+pub use options::{HttpOptions, TlsOptions};
+pub use redact::RedactedUrl;

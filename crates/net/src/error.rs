@@ -1,0 +1,219 @@
+//! What went wrong and how to put it right, in the operator's option names.
+//!
+//! No variant can hold text that a server sent, or the value of an option that may be a credential.
+
+use std::error::Error as StdError;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io, iter};
+
+use http::StatusCode;
+
+use crate::RedactedUrl;
+use crate::tls::HandshakeError;
+
+/// A client could not be built, or an exchange failed. The message is complete, and safe to show.
+#[derive(Debug, thiserror::Error)]
+pub struct Error(Box<(Option<RedactedUrl>, Cause)>);
+
+impl Error {
+    /// Whether the server or the proxy turned the login down (401, 403 or 407), so that trying often may lock it.
+    pub fn rejects_credentials(&self) -> bool {
+        matches!(self.cause(), Cause::Status(status) | Cause::Tunnel(status) if matches!(status.as_u16(), 401 | 403 | 407))
+    }
+
+    /// Whether the body passed the caller's limit.
+    pub fn is_too_large(&self) -> bool {
+        matches!(self.cause(), Cause::TooLarge(_))
+    }
+
+    fn cause(&self) -> &Cause {
+        match &self.0.1 {
+            Cause::Redirected(cause) => cause,
+            cause => cause,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            (Some(url), cause) => write!(f, "{url}: {cause}"),
+            (None, cause) => cause.fmt(f),
+        }
+    }
+}
+
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Self {
+        Self(Box::new((None, cause)))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("`url` is not set")]
+    NoUrl,
+    #[error("`{0}` must start with http:// or https://")]
+    Scheme(&'static str),
+    #[error("`{0}` is not a valid URL ({1}); any / ? or # in a password must be percent-encoded")]
+    Url(&'static str, url::ParseError),
+    #[error("`method` must be one word, such as GET or POST")]
+    Method,
+    #[error("a name in `headers` is empty, or has a space, a colon or another character that HTTP forbids")]
+    HeaderName,
+    #[error("the value of `{0}` in `headers` has a line break or another control character")]
+    HeaderValue(http::HeaderName),
+    #[error("`url` or the host in `headers` cannot be put in an HTTP/2 request")]
+    Http2Target,
+    #[error("`{0}` is set without `{1}`; set both or neither")]
+    HalfKeyPair(&'static str, &'static str),
+    #[error("cannot use {} (`{option}`): {problem}", path.display())]
+    File { option: &'static str, path: PathBuf, problem: FileProblem },
+    #[error("this system trusts no certificate authority; install its CA certificates, or set `tls_ca`")]
+    NoSystemRoots,
+
+    #[error("cannot look up the {0}'s name ({1}); check `{option}` and this machine's DNS", option = .0.option())]
+    Lookup(Peer, io::Error),
+    #[error("connection refused; check that the {0} is running, and the host and port in `{option}`", option = .0.option())]
+    Refused(Peer),
+    #[error("cannot connect to the {0}: {1}")]
+    Connect(Peer, io::Error),
+    #[error("TLS with the {0} failed: {1}")]
+    Tls(Peer, HandshakeError),
+    #[error("the proxy refused a tunnel with status {}{}", Status(*.0), tunnel_advice(*.0))]
+    Tunnel(StatusCode),
+    #[error("the proxy gave no valid answer to a request for a tunnel; check the scheme and port in `proxy_url`")]
+    NotProxy,
+    #[error("the server does not speak HTTP/2, or broke off; check `force_http2`")]
+    Http2,
+    #[error("the connection was closed before an answer came; check the scheme and port in `url`")]
+    Unanswered,
+    #[error("the answer is not valid HTTP/1; check the scheme and port in `url`, and `force_http2`")]
+    NotHttp,
+    #[error("timed out after {0:?}; check that the target is reachable, or raise `timeout`")]
+    TimedOut(Duration),
+
+    #[error("the answer has status {}{}", Status(*.0), advice(*.0))]
+    Status(StatusCode),
+    #[error("the answer is a redirect, status {}, and `not_follow_redirects` is set; correct `url`", Status(*.0))]
+    RedirectRefused(StatusCode),
+    #[error("still redirected after {0} requests; set `url` to the final address")]
+    RedirectLoop(usize),
+    #[error("redirected to something that is not an http:// or https:// address")]
+    RedirectTarget,
+    #[error("a redirect would take `body` to another host, or out of HTTPS; set `url` to the final address")]
+    RedirectedBody,
+    #[error("after a redirect, {0}")]
+    Redirected(Box<Cause>),
+
+    #[error("the transfer broke off before the end of the body")]
+    Truncated,
+    #[error("the body's gzip data is damaged or cut short")]
+    Gzip,
+    #[error("the body is compressed with something other than gzip; check `Accept-Encoding` in `headers`")]
+    Encoding,
+    #[error("the body is larger than the limit of {0} bytes")]
+    TooLarge(u64),
+
+    #[error("cannot run a blocking call: {0}")]
+    Blocking(gleaner_runtime::Error),
+}
+
+impl Cause {
+    pub(crate) fn at(self, url: &RedactedUrl) -> Error {
+        Error(Box::new((Some(url.clone()), self)))
+    }
+
+    /// The TLS failure behind `error` if there is one, else `self`. TLS 1.3 turns a client down only after the
+    /// handshake, so such a failure can surface in any read or write.
+    pub(crate) fn unless_tls(self, peer: Peer, error: &(dyn StdError + 'static)) -> Self {
+        iter::successors(Some(error), |&error| error.source())
+            .find_map(|error| error.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref::<rustls::Error>())
+            .map_or(self, |error| Self::Tls(peer, error.into()))
+    }
+}
+
+impl From<gleaner_runtime::Error> for Cause {
+    fn from(error: gleaner_runtime::Error) -> Self {
+        Self::Blocking(error)
+    }
+}
+
+/// Who is at the other end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Peer {
+    Server,
+    Proxy,
+}
+
+impl Peer {
+    fn option(self) -> &'static str {
+        match self {
+            Self::Server => "url",
+            Self::Proxy => "proxy_url",
+        }
+    }
+}
+
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Server => "server",
+            Self::Proxy => "proxy",
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FileProblem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it is not a regular file")]
+    NotRegular,
+    #[error("it is larger than 1 MiB")]
+    TooLarge,
+    #[error("it must hold a token, on one line")]
+    NoToken,
+    #[error("it holds no valid PEM certificate")]
+    NoCertificate,
+    #[error("it holds no unencrypted PEM private key")]
+    NoKey,
+    #[error("it is not the key of `tls_cert`, or one of the two is of an unsupported kind")]
+    WrongKey,
+}
+
+impl FileProblem {
+    pub(crate) fn of(self, option: &'static str, path: impl Into<PathBuf>) -> Cause {
+        Cause::File { option, path: path.into(), problem: self }
+    }
+}
+
+/// A status by its number and standard name. The server's own reason phrase is never shown.
+struct Status(StatusCode);
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.as_str())?;
+        self.0.canonical_reason().map_or(Ok(()), |reason| write!(f, " ({reason})"))
+    }
+}
+
+fn advice(status: StatusCode) -> &'static str {
+    match status.as_u16() {
+        401 => "; check `username` and `password`, or `bearer_token_file`",
+        403 => "; check the login, and that the server allows this machine",
+        404 => "; check the path in `url`",
+        405 => "; check `method`",
+        407 => "; check `proxy_username` and `proxy_password`",
+        500.. => "; see the server's log",
+        _ => ", and only 200 is accepted",
+    }
+}
+
+fn tunnel_advice(status: StatusCode) -> &'static str {
+    match status {
+        StatusCode::PROXY_AUTHENTICATION_REQUIRED => advice(status),
+        _ => "; check that it allows CONNECT to this host and port",
+    }
+}

@@ -1,0 +1,74 @@
+//! Local files: as targets, and as the source of tokens and keys.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use gleaner_runtime::Isolated;
+
+use crate::Error;
+use crate::body::Outlet;
+use crate::deadline::within;
+use crate::error::{Cause, FileProblem};
+
+/// The most that a token, certificate or key file may hold.
+const SMALL: usize = 1 << 20;
+
+/// How much of a target one blocking call reads.
+const CHUNK: usize = 256 << 10;
+
+/// Passes a regular file to `sink` in chunks, as [`HttpClient::stream`](crate::HttpClient::stream) does a body.
+///
+/// Fails past `limit` bytes, or after `timeout` unless that is zero.
+pub async fn stream_file(
+    path: &Path,
+    isolated: &Isolated,
+    timeout: Duration,
+    limit: u64,
+    sink: impl FnMut(&[u8]) + Send,
+) -> Result<(), Error> {
+    let mut outlet = Outlet::new(limit, sink);
+    let copy = async {
+        let mut reader = Reader { path: path.to_owned(), file: None, chunk: Vec::new() };
+        loop {
+            reader = isolated.run(|| reader.advance()).await?.map_err(|problem| problem.of("url", path))?;
+            outlet.deliver(&reader.chunk)?;
+            if reader.chunk.len() < CHUNK {
+                return Ok::<_, Cause>(());
+            }
+        }
+    };
+    Ok(within(timeout, copy).await?)
+}
+
+/// Travels to the blocking thread and back, once for each chunk.
+struct Reader {
+    path: PathBuf,
+    file: Option<File>,
+    chunk: Vec<u8>,
+}
+
+impl Reader {
+    fn advance(mut self) -> Result<Self, FileProblem> {
+        let file = self.file.take().map_or_else(|| open_regular(&self.path), Ok)?;
+        self.chunk.clear();
+        self.chunk.reserve(CHUNK);
+        (&file).take(CHUNK as u64).read_to_end(&mut self.chunk)?;
+        // Closing can block too, so a finished file is closed on this thread.
+        self.file = (self.chunk.len() == CHUNK).then_some(file);
+        Ok(self)
+    }
+}
+
+/// Reads a token, certificate or key file, and blocks.
+pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>, FileProblem> {
+    let mut content = Vec::new();
+    open_regular(path)?.take(SMALL as u64 + 1).read_to_end(&mut content)?;
+    if content.len() > SMALL { Err(FileProblem::TooLarge) } else { Ok(content) }
+}
+
+fn open_regular(path: &Path) -> Result<File, FileProblem> {
+    // Asked first, because opening a pipe waits for a writer and opening a device can act on it.
+    if fs::metadata(path)?.is_file() { Ok(File::open(path)?) } else { Err(FileProblem::NotRegular) }
+}

@@ -1,0 +1,48 @@
+//! What all clients of a process share.
+
+use std::fmt;
+use std::sync::Arc;
+
+use http::HeaderValue;
+
+use crate::http1::Decoder;
+use crate::pool::Pool;
+use crate::proxy::ProxyVariables;
+use crate::tls::TlsConfigs;
+
+/// What all clients of a process share: its environment, TLS settings and read buffers. Clones are cheap.
+#[derive(Clone)]
+pub struct Net(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) user_agent: HeaderValue,
+    pub(crate) in_kubernetes: bool,
+    pub(crate) proxy_variables: ProxyVariables,
+    pub(crate) tls: TlsConfigs,
+    pub(crate) decoders: Pool<Box<Decoder>>,
+    pub(crate) inflate_buffers: Pool<Box<[u8]>>,
+}
+
+impl Net {
+    /// Reads the proxy and Kubernetes variables through `env`, and touches neither a file nor the network.
+    pub fn new(user_agent: &str, env: impl Fn(&str) -> Option<String>) -> Self {
+        let env = |name: &str| env(name).filter(|value| !value.is_empty());
+        // The agent's name comes from the executable's, which can be anything.
+        let user_agent = HeaderValue::try_from(user_agent.replace(char::is_control, ""))
+            .expect("only control characters are forbidden in a header's value");
+        Self(Arc::new(Shared {
+            user_agent,
+            in_kubernetes: env("KUBERNETES_SERVICE_HOST").and(env("KUBERNETES_SERVICE_PORT")).is_some(),
+            proxy_variables: ProxyVariables::read(env),
+            tls: TlsConfigs::default(),
+            decoders: Pool::new(),
+            inflate_buffers: Pool::new(),
+        }))
+    }
+}
+
+impl fmt::Debug for Net {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Net").field("user_agent", &self.0.user_agent).finish_non_exhaustive()
+    }
+}

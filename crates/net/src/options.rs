@@ -1,0 +1,135 @@
+//! The options that every HTTP collector shares, as operators write them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gleaner_config::{Seconds, Secret};
+use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::RedactedUrl;
+
+/// Where to send a request, and what to put in it.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct HttpOptions {
+    /// The address to request. A `user:password@` in it is used when no other login is set.
+    pub url: String,
+    /// How long one request may take, from the name look-up to the last byte. 0 is unlimited.
+    pub timeout: Seconds,
+    /// The request's method. Empty means GET.
+    pub method: String,
+    /// The request's body. Its type, if it needs one, goes in `headers`.
+    pub body: Secret,
+    /// Headers to send. They replace any of the same name, `Authorization`, `Host` and `User-Agent` included.
+    pub headers: BTreeMap<String, Secret>,
+    /// The user name for basic authentication.
+    pub username: String,
+    /// The password for basic authentication.
+    pub password: Secret,
+    /// A file that holds a bearer token, read before every request. It is used in place of basic authentication.
+    pub bearer_token_file: String,
+    /// Treat a redirect as an error.
+    pub not_follow_redirects: bool,
+    /// The proxy to go through. Empty means the one in `HTTP_PROXY` or `HTTPS_PROXY`, unless `NO_PROXY` exempts the host.
+    pub proxy_url: String,
+    /// The user name for the proxy.
+    pub proxy_username: String,
+    /// The password for the proxy. Only the proxy receives it.
+    pub proxy_password: Secret,
+    /// Speak HTTP/2 and nothing else, to an `http://` address too.
+    pub force_http2: bool,
+    /// Whom to trust, and who to be, over HTTPS.
+    #[serde(flatten)]
+    pub tls: TlsOptions,
+}
+
+/// Whom to trust, and who to be, over TLS.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TlsOptions {
+    /// A PEM file of the certificates to trust, in place of the system's. A server's own certificate will do.
+    pub tls_ca: String,
+    /// A PEM file with the certificate to present to the server. Needs `tls_key`.
+    pub tls_cert: String,
+    /// A PEM file with the private key of `tls_cert`.
+    pub tls_key: String,
+    /// Accept any certificate for any name. Whoever is on the network path can then pose as the server.
+    pub tls_skip_verify: bool,
+}
+
+impl HttpOptions {
+    /// A module's defaults.
+    pub fn new(url: &str, timeout: Duration) -> Self {
+        Self { url: url.to_owned(), timeout: Seconds(timeout), ..Self::default() }
+    }
+
+    /// The file that a `file://` URL names. All that follows the two slashes is the path, so it may be relative.
+    pub fn file_path(&self) -> Option<PathBuf> {
+        let (_, rest) = self.url.trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
+        let path = rest.split(['?', '#']).next()?;
+        Some(OsString::from_vec(percent_decode_str(path).collect()).into())
+    }
+}
+
+impl fmt::Debug for HttpOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // User names are left out with the passwords: some services take a token as the name.
+        f.debug_struct("HttpOptions")
+            .field("url", &RedactedUrl::parse(&self.url))
+            .field("timeout", &self.timeout)
+            .field("method", &self.method)
+            .field("headers", &self.headers)
+            .field("bearer_token_file", &self.bearer_token_file)
+            .field("not_follow_redirects", &self.not_follow_redirects)
+            .field("proxy_url", &RedactedUrl::parse(&self.proxy_url))
+            .field("force_http2", &self.force_http2)
+            .field("tls", &self.tls)
+            .finish_non_exhaustive()
+    }
+}
+
+impl TlsOptions {
+    pub(crate) fn names_a_file(&self) -> bool {
+        [&self.tls_ca, &self.tls_cert, &self.tls_key].iter().any(|path| !path.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn debug_shows_no_credential() {
+        let options: HttpOptions = serde_json::from_value(json!({
+            "url": "https://MARK:MARK@kiln/metrics?key=MARK",
+            "body": "MARK",
+            "headers": {"X-Key": "MARK"},
+            "username": "MARK",
+            "password": "MARK",
+            "proxy_url": "MARK:MARK@gate:3128",
+            "proxy_username": "MARK",
+            "proxy_password": "MARK",
+            "tls_ca": "/etc/ca.pem",
+        }))
+        .unwrap();
+        let shown = format!("{options:?}");
+        assert!(!shown.to_uppercase().contains("MARK"), "{shown}");
+        assert!(shown.contains("kiln/metrics") && shown.contains("/etc/ca.pem"), "{shown}");
+    }
+
+    #[test]
+    fn only_a_file_url_has_a_path() {
+        let path = |url| HttpOptions::new(url, Duration::ZERO).file_path();
+        assert_eq!(path("file:///var/a%20b c.txt?x"), Some("/var/a b c.txt".into()));
+        assert_eq!(path("FILE://data/metrics"), Some("data/metrics".into()));
+        assert_eq!(path("http://kiln/file://x"), None);
+    }
+}

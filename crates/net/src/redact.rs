@@ -1,0 +1,77 @@
+//! URLs that are safe to show.
+
+use std::fmt;
+use std::sync::Arc;
+
+use url::{Position, Url};
+
+const HIDDEN: &str = "***";
+
+/// A URL without its login, query values and fragment: fit for a log line or a label.
+#[derive(Clone, PartialEq, Eq)]
+pub struct RedactedUrl(Arc<str>);
+
+impl RedactedUrl {
+    /// Redacts a URL as it was written. Text that is no URL is hidden whole, since its password could be anywhere.
+    pub fn parse(text: &str) -> Self {
+        match Url::parse(text) {
+            Ok(url) if !url.cannot_be_a_base() => Self::new(&url),
+            _ if text.is_empty() => Self(Arc::default()),
+            _ => Self(HIDDEN.into()),
+        }
+    }
+
+    pub(crate) fn new(url: &Url) -> Self {
+        let scheme = url.scheme();
+        // An unescaped `/`, `?` or `#` in a password ends the authority early, and spills the login into what follows.
+        let spilled = match url.query() {
+            Some(query) => url.path().contains('@') || query.split('=').next().is_some_and(|key| key.contains('@')),
+            None => url.path().contains('@'),
+        };
+        if spilled || url.fragment().is_some_and(|fragment| fragment.contains('@')) {
+            return Self(format!("{scheme}://{HIDDEN}").into());
+        }
+        let mut shown = format!("{scheme}://{}", &url[Position::BeforeHost..Position::AfterPath]);
+        for (index, pair) in url.query().into_iter().flat_map(|query| query.split('&')).enumerate() {
+            shown.push(if index == 0 { '?' } else { '&' });
+            shown.push_str(pair.find('=').map_or("", |sign| &pair[..=sign]));
+            shown.push_str(HIDDEN);
+        }
+        Self(shown.into())
+    }
+}
+
+impl fmt::Display for RedactedUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for RedactedUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_place_is_shown() {
+        for (url, shown) in [
+            ("http://kiln:9100/metrics", "http://kiln:9100/metrics"),
+            ("https://me:p@ss@[::1]:8443/a#key", "https://[::1]:8443/a"),
+            ("http://kiln/?key=a=b&token&mail=me@kiln", "http://kiln/?key=***&***&mail=***"),
+            ("file:///var/metrics.txt", "file:///var/metrics.txt"),
+            ("http://me:12/34@kiln/", "http://***"),
+            ("http://me:12?34@kiln/", "http://***"),
+            ("http://me:12#34@kiln/", "http://***"),
+            ("http://me:pass/word@kiln/", "***"),
+            ("me:password@kiln", "***"),
+            ("", ""),
+        ] {
+            assert_eq!(RedactedUrl::parse(url).to_string(), shown);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Which servers to believe.
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use sha2::{Digest, Sha256};
+
+/// Believes a server whose certificate comes from one of a list, or is itself on the list.
+#[derive(Debug)]
+pub(super) struct Listed {
+    roots: RootCertStore,
+    digests: Vec<[u8; 32]>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Listed {
+    /// `None` if no certificate is usable.
+    pub(super) fn new(certificates: Vec<CertificateDer<'_>>, algorithms: WebPkiSupportedAlgorithms) -> Option<Self> {
+        let digests = certificates.iter().map(|certificate| Sha256::digest(certificate).into()).collect();
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates);
+        (!roots.is_empty()).then_some(Self { roots, digests, algorithms })
+    }
+}
+
+impl ServerCertVerifier for Listed {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let parsed = ParsedCertificate::try_from(leaf)?;
+        match verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all) {
+            Err(Error::InvalidCertificate(problem)) if lacks_only_an_issuer(&problem) => {
+                if !self.digests.contains(&Sha256::digest(leaf).into()) {
+                    return Err(CertificateError::UnknownIssuer.into());
+                }
+            }
+            verdict => verdict?,
+        }
+        verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, leaf, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, leaf, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+/// `openssl req -x509` marks what it makes as an authority, which webpki refuses as a leaf. It gives that verdict, as
+/// it does an unknown issuer, only after it has checked the leaf's dates.
+fn lacks_only_an_issuer(problem: &CertificateError) -> bool {
+    match problem {
+        CertificateError::Other(other) => matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)),
+        problem => *problem == CertificateError::UnknownIssuer,
+    }
+}
+
+/// Believes every server. The handshake's signature goes unchecked too: it proves nothing about an unknown key, and
+/// checking it would turn away the X.509 v1 certificates of the old devices that this is for.
+#[derive(Debug)]
+pub(super) struct Anyone(pub(super) WebPkiSupportedAlgorithms);
+
+impl ServerCertVerifier for Anyone {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Ok(HandshakeSignatureValid::assertion())
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        Ok(HandshakeSignatureValid::assertion())
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}
