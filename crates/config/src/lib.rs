@@ -1,1 +1,43 @@
-//! Finding and reading configuration files.
+//! Finding and reading configuration.
+//!
+//! A file becomes a [`Node`], a tree that remembers how each scalar was spelled and where it stood. Nothing is given
+//! a type until a [`Decoder`] knows what the option expects, so `password: 0123` stays four characters while
+//! `timeout: "5"` is five seconds.
+//!
+//! ```
+//! use gleaner_config::{Decoder, Node, Seconds, Secret};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Options {
+//!     password: Secret,
+//!     timeout: Seconds,
+//! }
+//!
+//! let node = Node::from_yaml(b"password: 0123\ntimeout: 1m 30s\ntimout: 2\n")?;
+//! let (options, warnings) = Decoder::<Options>::new().decode(&node)?;
+//! assert_eq!((options.password.expose(), options.timeout), ("0123", Seconds::from_secs(90)));
+//! assert_eq!(warnings[0].line(), Some(3));
+//! assert_eq!(warnings[0].to_string(), "`timout`: unknown key; did you mean `timeout`?");
+//! # Ok::<(), gleaner_config::Error>(())
+//! ```
+//!
+//! Any value might be a credential, so an [`Error`] or a [`Warning`] names keys and lines and never repeats a value.
+
+mod decode;
+mod diagnostic;
+mod files;
+mod matcher;
+mod node;
+mod scalar;
+mod seconds;
+mod secret;
+
+pub use regex::Regex;
+
+pub use crate::decode::Decoder;
+pub use crate::diagnostic::{Error, Warning};
+pub use crate::files::{CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, clean_name, full_name, read_file};
+pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
+pub use crate::node::{Entry, MAX_DEPTH, MAX_FILE_BYTES, MAX_UNFOLDED_BYTES, MAX_VALUES, Node};
+pub use crate::seconds::Seconds;
+pub use crate::secret::Secret;

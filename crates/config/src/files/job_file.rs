@@ -1,0 +1,113 @@
+//! Files that list jobs.
+
+use super::common_keys::{CommonKeys, text};
+use super::names::{clean_name, full_name};
+use crate::diagnostic::{Error, Path, Warning, nearest};
+use crate::node::Node;
+
+const TOP_LEVEL_KEYS: [&str; 4] = ["jobs", "update_every", "autodetection_retry", "priority"];
+
+/// One job as it was written. Whether its module exists, and what its options mean, is for the caller to find out.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The module that is to run it.
+    pub module: String,
+    /// Its cleaned name, or that of the module if it has none.
+    pub name: String,
+    /// The line on which it starts.
+    pub line: Option<u32>,
+    /// Its common keys, with the file's defaults filled in.
+    pub common: CommonKeys,
+    /// A map of all its other keys.
+    pub options: Node,
+}
+
+impl Job {
+    /// The job's identity: see [`full_name`].
+    pub fn full_name(&self) -> String {
+        full_name(&self.module, &self.name)
+    }
+
+    /// Reads one job. Without a `module` from its file, it must name its own.
+    fn read(node: &Node, path: Path<'_>, module: Option<&str>, defaults: &CommonKeys) -> Result<Self, Error> {
+        let (common, options) = CommonKeys::split_at(node, path)?;
+        let module = match module {
+            Some(module) => module,
+            None => text(node, path, "module")?.ok_or_else(|| {
+                Error::new(node.line(), path, "the job names no `module`; add one, or put the list under `jobs:`")
+            })?,
+        };
+        let name = clean_name(text(node, path, "name")?.unwrap_or(module));
+        let name = name.map_err(|error| error.or_at(node.get("name").unwrap_or(node), path.key("name")))?;
+        Ok(Self { module: module.into(), name, line: node.line(), common: common.or(defaults), options })
+    }
+}
+
+/// What a job file holds. It has one of two shapes:
+///
+/// - A map with a list of `jobs`, all of the module that the file is named after. Beside the list, `update_every`,
+///   `autodetection_retry` and `priority` set defaults, and any other key may hold anchors.
+/// - A list of jobs, each of which names its `module`.
+#[derive(Clone, Debug, Default)]
+pub struct JobFile {
+    /// The usable jobs, in written order. Names may repeat.
+    pub jobs: Vec<Job>,
+    /// Why each of the other jobs was left out.
+    pub rejected: Vec<Error>,
+    /// What else was passed over.
+    pub warnings: Vec<Warning>,
+}
+
+impl JobFile {
+    /// Reads the file at `path`. An error means that it gives no jobs at all.
+    pub fn read(path: &std::path::Path) -> Result<Self, Error> {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        // The `windows` module was once called `wmi`.
+        Self::from_node(&Node::from_file(path)?, if stem == "wmi" { "windows" } else { &stem })
+    }
+
+    /// Reads the contents of a file that is named after `module`.
+    pub fn from_node(document: &Node, module: &str) -> Result<Self, Error> {
+        let mut file = Self::default();
+        if let Some(jobs) = document.as_list() {
+            file.add(jobs, Path::Root, None, &CommonKeys::default());
+        } else if document.as_map().is_some() {
+            let path = Path::Root.key("jobs");
+            let jobs = match document.get("jobs").filter(|jobs| !jobs.is_null()) {
+                Some(jobs) => jobs
+                    .as_list()
+                    .ok_or_else(|| Error::new(jobs.line(), path, "expected a list; start each job with `- `"))?,
+                None => &[],
+            };
+            file.warnings.extend(stray_keys(document));
+            file.add(jobs, path, Some(module), &CommonKeys::numbers(document, Path::Root)?);
+        } else if !document.is_null() {
+            return Err(Error::new(document.line(), Path::Root, "expected `jobs:` followed by a list of jobs"));
+        }
+        Ok(file)
+    }
+
+    fn add(&mut self, jobs: &[Node], list: Path<'_>, module: Option<&str>, defaults: &CommonKeys) {
+        for (index, node) in jobs.iter().enumerate() {
+            if node.is_null() {
+                self.warnings.push(Warning::empty_item(node, list.index(index)));
+                continue;
+            }
+            match Job::read(node, list.index(index), module, defaults) {
+                Ok(job) => self.jobs.push(job),
+                Err(error) => self.rejected.push(error),
+            }
+        }
+    }
+}
+
+/// Top-level keys that look like a mistake rather than a place for anchors.
+fn stray_keys(document: &Node) -> impl Iterator<Item = Warning> {
+    let has_jobs = document.get("jobs").is_some();
+    let unknown = document.entries().iter().filter(|entry| !TOP_LEVEL_KEYS.contains(&entry.key()));
+    unknown.filter_map(move |entry| {
+        let nearest = nearest(entry.key(), TOP_LEVEL_KEYS);
+        let stray = !has_jobs || nearest.is_some() || CommonKeys::KEYS.contains(&entry.key());
+        stray.then(|| Warning::unknown_key(entry, Path::Root, nearest))
+    })
+}

@@ -1,0 +1,97 @@
+//! The file that says which modules run.
+
+use std::collections::BTreeMap;
+
+use super::common_keys::boolean;
+use crate::diagnostic::{Error, Path, Warning, nearest};
+use crate::node::{Entry, Node};
+
+const KEYS: [&str; 4] = ["enabled", "default_run", "max_procs", "modules"];
+
+/// The plugin's own file, `<plugin>.conf`. The default is what a missing or empty one means: everything runs.
+///
+/// No mistake in it turns anything on. A switch that cannot be understood is off, and a file that cannot be read runs
+/// no module.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MainFile {
+    /// Whether the plugin should run at all.
+    pub enabled: bool,
+    /// Whether a module runs when it has no switch of its own.
+    pub default_run: bool,
+    /// The switches of single modules, known or not.
+    pub modules: BTreeMap<String, bool>,
+    /// Why the file could not be read, if that is so.
+    pub error: Option<Error>,
+    /// What was passed over or taken as off.
+    pub warnings: Vec<Warning>,
+}
+
+impl Default for MainFile {
+    fn default() -> Self {
+        Self { enabled: true, default_run: true, modules: BTreeMap::new(), error: None, warnings: Vec::new() }
+    }
+}
+
+impl MainFile {
+    /// Reads the file at `path`.
+    pub fn read(path: &std::path::Path) -> Self {
+        Node::from_file(path).map_or_else(Self::unreadable, |document| Self::from_node(&document))
+    }
+
+    /// Reads the contents of a main file.
+    pub fn from_node(document: &Node) -> Self {
+        Self::interpret(document).unwrap_or_else(Self::unreadable)
+    }
+
+    /// Whether `module` is switched on.
+    pub fn runs(&self, module: &str) -> bool {
+        self.enabled && self.modules.get(module).copied().unwrap_or(self.default_run)
+    }
+
+    fn unreadable(error: Error) -> Self {
+        Self { default_run: false, error: Some(error.so("no module runs until this is mended")), ..Self::default() }
+    }
+
+    fn interpret(document: &Node) -> Result<Self, Error> {
+        let mut file = Self::default();
+        let top_level = entries(document, Path::Root)?;
+        if let Some(modules) = document.get("modules") {
+            let path = Path::Root.key("modules");
+            for entry in entries(modules, path)? {
+                file.set_module(entry, path);
+            }
+        }
+        for entry in top_level {
+            match (entry.key(), nearest(entry.key(), KEYS)) {
+                ("enabled", _) => file.enabled = file.switch(entry, Path::Root),
+                ("default_run", _) => file.default_run = file.switch(entry, Path::Root),
+                ("modules" | "max_procs", _) => {}
+                // A module's switch that lost its indentation.
+                (_, None) if entry.value().is_null() || boolean(entry.value()).is_ok() => {
+                    file.set_module(entry, Path::Root);
+                }
+                (_, nearest) => file.warnings.push(Warning::unknown_key(entry, Path::Root, nearest)),
+            }
+        }
+        Ok(file)
+    }
+
+    fn set_module(&mut self, entry: &Entry, parent: Path<'_>) {
+        let on = self.switch(entry, parent);
+        self.modules.insert(entry.key().into(), on);
+    }
+
+    fn switch(&mut self, entry: &Entry, parent: Path<'_>) -> bool {
+        let value = entry.value();
+        !value.is_null()
+            && boolean(value).unwrap_or_else(|error| {
+                self.warnings.push(Warning(error.or_at(value, parent.key(entry.key())).so("taken as `no`")));
+                false
+            })
+    }
+}
+
+fn entries<'n>(map: &'n Node, path: Path<'_>) -> Result<&'n [Entry], Error> {
+    let entries = map.as_map().or(map.is_null().then_some(&[]));
+    entries.ok_or_else(|| Error::new(map.line(), path, "expected lines of the form `name: yes` or `name: no`"))
+}

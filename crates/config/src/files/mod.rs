@@ -1,0 +1,15 @@
+//! The files that a Netdata installation gives a plugin: where they are and what they say.
+
+mod common_keys;
+mod job_file;
+mod main_file;
+mod names;
+mod read;
+mod roots;
+
+pub use self::common_keys::CommonKeys;
+pub use self::job_file::{Job, JobFile};
+pub use self::main_file::MainFile;
+pub use self::names::{clean_name, full_name};
+pub use self::read::read_file;
+pub use self::roots::{Found, Origin, Roots};

@@ -1,0 +1,212 @@
+//! The tree that every file and payload is read into.
+
+mod yaml;
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+pub use self::yaml::{MAX_DEPTH, MAX_FILE_BYTES, MAX_UNFOLDED_BYTES, MAX_VALUES};
+use crate::diagnostic::Error;
+use crate::files::read_file;
+
+/// An immutable YAML or JSON value. A clone shares the tree.
+///
+/// Scalars are kept as written. Two nodes are equal when they hold the same, whatever their lines and the order of
+/// their keys. `Debug` shows keys and shapes but no scalar. The default is null.
+#[derive(Clone, Default)]
+pub struct Node {
+    line: Option<NonZeroU32>,
+    content: Content,
+}
+
+#[derive(Clone, Default)]
+enum Content {
+    #[default]
+    Null,
+    /// A scalar without quotes, which may stand for a number or a boolean.
+    Plain(Arc<str>),
+    Quoted(Arc<str>),
+    List(Arc<[Node]>),
+    /// No key occurs twice.
+    Map(Arc<[Entry]>),
+}
+
+/// A key of a map, with its value.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    key: Arc<str>,
+    line: Option<NonZeroU32>,
+    value: Node,
+}
+
+impl Entry {
+    /// The key as written.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The line of the key, counted from 1, if it came from a text.
+    pub fn line(&self) -> Option<u32> {
+        self.line.map(NonZeroU32::get)
+    }
+
+    /// What the key holds.
+    pub fn value(&self) -> &Node {
+        &self.value
+    }
+}
+
+impl Node {
+    /// Reads the first document of a YAML text. An empty one is null.
+    ///
+    /// The text is UTF-8, or UTF-16 with a byte order mark. Of two equal keys the last counts, and a map's own keys
+    /// beat those that `<<` merges in. [`MAX_FILE_BYTES`], [`MAX_DEPTH`], [`MAX_VALUES`] and [`MAX_UNFOLDED_BYTES`]
+    /// bound the work.
+    pub fn from_yaml(bytes: &[u8]) -> Result<Self, Error> {
+        yaml::parse(bytes)
+    }
+
+    /// Reads a JSON text, within the same limits as YAML.
+    pub fn from_json(bytes: &[u8]) -> Result<Self, Error> {
+        // JSON is a subset of YAML, whose reader keeps lines and the spelling of numbers.
+        match serde_json::from_slice(bytes) {
+            Ok(IgnoredAny) => yaml::parse(bytes),
+            Err(error) => Err(yaml::error_on(error.line(), format_args!("not valid JSON: {error}"))),
+        }
+    }
+
+    /// Reads a YAML file: [`read_file`], then [`Node::from_yaml`].
+    pub fn from_file(path: &Path) -> Result<Self, Error> {
+        Self::from_yaml(&read_file(path)?)
+    }
+
+    /// The line on which the value starts, counted from 1, if it came from a text.
+    pub fn line(&self) -> Option<u32> {
+        self.line.map(NonZeroU32::get)
+    }
+
+    /// Whether this is `null`, `~` or nothing at all.
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Null)
+    }
+
+    /// The spelling of a scalar, be it text, a number or a boolean.
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.content {
+            Content::Plain(text) | Content::Quoted(text) => Some(text),
+            Content::Null | Content::List(_) | Content::Map(_) => None,
+        }
+    }
+
+    /// The items of a list.
+    pub fn as_list(&self) -> Option<&[Node]> {
+        if let Content::List(items) = &self.content { Some(items) } else { None }
+    }
+
+    /// The entries of a map: its own in written order, then those merged in.
+    pub fn as_map(&self) -> Option<&[Entry]> {
+        if let Content::Map(entries) = &self.content { Some(entries) } else { None }
+    }
+
+    /// The value of `key`, if this is a map that has it.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().iter().find(|entry| entry.key() == key).map(Entry::value)
+    }
+
+    /// This map with `key` set to `value`. Anything but a map counts as an empty one.
+    #[must_use]
+    pub fn with(&self, key: &str, value: impl Into<Node>) -> Self {
+        let mut entries = self.entries().to_vec();
+        match entries.iter_mut().find(|entry| entry.key() == key) {
+            Some(entry) => entry.value = value.into(),
+            None => entries.push(Entry { key: key.into(), line: None, value: value.into() }),
+        }
+        self.with_entries(entries)
+    }
+
+    /// This map less `keys`. Anything but a map counts as an empty one.
+    #[must_use]
+    pub fn without(&self, keys: &[&str]) -> Self {
+        self.with_entries(self.entries().iter().filter(|entry| !keys.contains(&entry.key())).cloned())
+    }
+
+    /// This value laid over `defaults`: maps are merged at every depth, and anything else replaces.
+    pub(crate) fn over(&self, defaults: &Node) -> Self {
+        let (Some(own), Some(inherited)) = (self.as_map(), defaults.as_map()) else { return self.clone() };
+        let own = own.iter().map(|entry| match defaults.get(entry.key()) {
+            Some(default) => Entry { value: entry.value.over(default), ..entry.clone() },
+            None => entry.clone(),
+        });
+        self.with_entries(own.chain(inherited.iter().filter(|entry| self.get(entry.key()).is_none()).cloned()))
+    }
+
+    /// The entries of a map, and none for anything else.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        self.as_map().unwrap_or_default()
+    }
+
+    /// The spelling of a scalar that has no quotes.
+    pub(crate) fn as_plain(&self) -> Option<&str> {
+        if let Content::Plain(text) = &self.content { Some(text) } else { None }
+    }
+
+    fn with_entries(&self, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self { line: self.line, content: Content::Map(entries.into_iter().collect()) }
+    }
+
+    fn sorted_entries(&self) -> Vec<(&str, &Node)> {
+        let mut pairs: Vec<_> = self.entries().iter().map(|entry| (entry.key(), entry.value())).collect();
+        pairs.sort_unstable_by_key(|&(key, _)| key);
+        pairs
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Self {
+        Self { line: None, content: Content::Quoted(text.into()) }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        let entry = |(key, value): (String, Value)| Entry { key: key.into(), line: None, value: value.into() };
+        let content = match value {
+            Value::Null => Content::Null,
+            Value::Bool(_) | Value::Number(_) => Content::Plain(value.to_string().into()),
+            Value::String(text) => Content::Quoted(text.into()),
+            Value::Array(items) => Content::List(items.into_iter().map(Self::from).collect()),
+            Value::Object(map) => Content::Map(map.into_iter().map(entry).collect()),
+        };
+        Self { line: None, content }
+    }
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.content, &other.content) {
+            (Content::Null, Content::Null) => true,
+            (Content::Plain(a) | Content::Quoted(a), Content::Plain(b) | Content::Quoted(b)) => a == b,
+            (Content::List(a), Content::List(b)) => a == b,
+            (Content::Map(_), Content::Map(_)) => self.sorted_entries() == other.sorted_entries(),
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Node {}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.content {
+            Content::Null => f.write_str("null"),
+            Content::Plain(_) | Content::Quoted(_) => f.write_str("_"),
+            Content::List(items) => items.fmt(f),
+            Content::Map(entries) => f.debug_map().entries(entries.iter().map(|e| (e.key(), e.value()))).finish(),
+        }
+    }
+}

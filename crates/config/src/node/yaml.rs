@@ -1,0 +1,200 @@
+//! Builds a [`Node`] from the parser's events, within limits.
+//!
+//! An alias shares the tree of its anchor, so building is cheap whatever a file says. Whoever walks the result pays
+//! for every copy, though, and so an alias is charged as if it had been written out.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use indexmap::IndexMap;
+
+use super::{Content, Entry, Node};
+use crate::diagnostic::{Error, Path};
+
+/// The largest file or payload that is read.
+pub const MAX_FILE_BYTES: usize = 8 << 20;
+/// How deep lists and maps may nest, with aliases written out.
+pub const MAX_DEPTH: usize = 64;
+/// How many keys and values a document may hold, with aliases written out.
+pub const MAX_VALUES: usize = 500_000;
+/// How much text a document may hold, with aliases written out.
+pub const MAX_UNFOLDED_BYTES: usize = 16 << 20;
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Node, Error> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(Error::unplaced(format_args!("larger than {} MiB; split it up", MAX_FILE_BYTES >> 20)));
+    }
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
+    let parser = Parser::new_from_str(&text);
+    let mut builder = Builder { parser, damaged, anchors: HashMap::new(), total: Size::default(), line: 0 };
+    Ok(builder.next(0)?.unwrap_or_default())
+}
+
+pub(super) fn error_on(line: usize, cause: impl Display) -> Error {
+    Error::new(line_number(line).map(NonZeroU32::get), Path::Root, cause)
+}
+
+fn line_number(line: usize) -> Option<NonZeroU32> {
+    NonZeroU32::new(line.try_into().ok()?)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    values: usize,
+    bytes: usize,
+}
+
+struct Builder<'t> {
+    parser: Parser<'t, StrInput<'t>>,
+    /// Some bytes were not text. That is harmless as long as they stood in comments.
+    damaged: bool,
+    /// Anchors whose value is complete.
+    anchors: HashMap<usize, (Node, Size)>,
+    total: Size,
+    /// The line of the latest event.
+    line: usize,
+}
+
+impl Builder<'_> {
+    /// The next value inside `depth` lists and maps, or `None` at the end of the innermost one.
+    fn next(&mut self, depth: usize) -> Result<Option<Node>, Error> {
+        let Some((event, span)) = self.parser.next_event().transpose().map_err(syntax_error)? else { return Ok(None) };
+        self.line = span.start.line();
+        let (line, before) = (line_number(self.line), self.total);
+        let (anchor, tag) = (event.anchor_id(), self.core_tag(event.tag())?);
+        let content = match &event {
+            Event::StreamStart { .. } | Event::DocumentStart { .. } => return self.next(depth),
+            Event::Alias { anchor_id, .. } => return self.alias(*anchor_id, depth).map(Some),
+            Event::Scalar { value, style, .. } => self.scalar(value, *style, tag)?,
+            Event::SequenceStart { .. } => self.list(depth + 1)?,
+            Event::MappingStart { .. } => self.map(depth + 1)?,
+            _ => return Ok(None),
+        };
+        let node = Node { line, content };
+        if let Some(anchor) = anchor {
+            let size = Size { values: self.total.values - before.values, bytes: self.total.bytes - before.bytes };
+            self.anchors.insert(anchor, (node.clone(), size));
+        }
+        Ok(Some(node))
+    }
+
+    /// Refuses tags of a file's own making, which are nearly always text that starts with `!` and lacks quotes.
+    fn core_tag<'e>(&self, tag: Option<&'e Tag>) -> Result<Option<&'e str>, Error> {
+        match tag.map(Tag::parts) {
+            None => Ok(None),
+            Some(("tag:yaml.org,2002:", name)) => Ok(Some(name)),
+            Some(_) => Err(self.error("`!` starts a YAML tag here; put the value in quotes")),
+        }
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Node, Error> {
+        let found = self.anchors.get(&anchor).cloned();
+        let (node, size) = found.ok_or_else(|| self.error("an alias stands inside the value that it refers to"))?;
+        self.charge(size)?;
+        self.check_depth(depth + height(&node))?;
+        Ok(node)
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Content, Error> {
+        self.charge(Size { values: 1, bytes: text.len() })?;
+        if self.damaged && text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.error("not valid UTF-8; save the file in that encoding"));
+        }
+        Ok(match (tag, style, text) {
+            (Some("binary"), ..) => {
+                let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok();
+                let decoded = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+                Content::Quoted(decoded.ok_or_else(|| self.error("`!!binary` needs UTF-8 text in base64"))?.into())
+            }
+            (Some("str"), ..) => Content::Quoted(text.into()),
+            (_, ScalarStyle::Plain { .. }, "" | "~" | "null" | "Null" | "NULL") => Content::Null,
+            (_, ScalarStyle::Plain { .. }, _) => Content::Plain(text.into()),
+            _ => Content::Quoted(text.into()),
+        })
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Content, Error> {
+        self.open(depth)?;
+        let items = std::iter::from_fn(|| self.next(depth).transpose());
+        Ok(Content::List(items.collect::<Result<_, _>>()?))
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Content, Error> {
+        self.open(depth)?;
+        let mut entries = IndexMap::new();
+        let mut merged = Vec::new();
+        while let Some(key) = self.next(depth)? {
+            let (Content::Plain(text) | Content::Quoted(text)) = &key.content else {
+                return Err(self.error("a key must be text; put quotes around `null` and around `{{` or `[`"));
+            };
+            let value = self.next(depth)?.unwrap_or_default();
+            if key.as_plain() == Some("<<") {
+                let sources = value.as_list().unwrap_or(std::slice::from_ref(&value));
+                if sources.iter().any(|source| source.as_map().is_none()) {
+                    return Err(Error::new(key.line(), Path::Root, "`<<` takes a map or a list of maps"));
+                }
+                merged.extend_from_slice(sources);
+            } else {
+                entries.insert(Arc::clone(text), Entry { key: Arc::clone(text), line: key.line, value });
+            }
+        }
+        for entry in merged.iter().flat_map(Node::entries) {
+            entries.entry(Arc::clone(&entry.key)).or_insert_with(|| entry.clone());
+        }
+        Ok(Content::Map(entries.into_values().collect()))
+    }
+
+    fn open(&mut self, depth: usize) -> Result<(), Error> {
+        self.check_depth(depth)?;
+        self.charge(Size { values: 1, bytes: 0 })
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<(), Error> {
+        if depth > MAX_DEPTH { Err(too_deep(self.line)) } else { Ok(()) }
+    }
+
+    fn charge(&mut self, size: Size) -> Result<(), Error> {
+        self.total = Size { values: self.total.values + size.values, bytes: self.total.bytes + size.bytes };
+        if self.total.values > MAX_VALUES || self.total.bytes > MAX_UNFOLDED_BYTES {
+            let mib = MAX_UNFOLDED_BYTES >> 20;
+            return Err(self.error(format_args!(
+                "more than {MAX_VALUES} values or {mib} MiB of text, counting each use of an alias; split it up"
+            )));
+        }
+        Ok(())
+    }
+
+    fn error(&self, cause: impl Display) -> Error {
+        error_on(self.line, cause)
+    }
+}
+
+/// How many levels of lists and maps a node has.
+fn height(node: &Node) -> usize {
+    match &node.content {
+        Content::Null | Content::Plain(_) | Content::Quoted(_) => 0,
+        Content::List(items) => 1 + items.iter().map(height).max().unwrap_or(0),
+        Content::Map(entries) => 1 + entries.iter().map(|entry| height(&entry.value)).max().unwrap_or(0),
+    }
+}
+
+fn too_deep(line: usize) -> Error {
+    error_on(line, format_args!("lists and maps nest more than {MAX_DEPTH} deep"))
+}
+
+fn syntax_error(error: ScanError) -> Error {
+    let line = error.marker().line();
+    let cause = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return too_deep(line),
+        // The parser's wording would show the character, which may be the first of a password.
+        ErrorKind::UnexpectedCharacter { .. } => "a character that cannot stand here; put the value in quotes".into(),
+        ErrorKind::UnknownAnchor => "an alias without an anchor; put text that starts with `*` in quotes".into(),
+        _ => error.info(),
+    };
+    error_on(line, format_args!("not valid YAML: {cause}"))
+}
