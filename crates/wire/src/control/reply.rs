@@ -1,0 +1,76 @@
+//! The answer to a call.
+
+use serde_json::{Value, json};
+
+use super::call::Uid;
+
+/// The daemon stops a plugin whose result is larger than this.
+const MAX_BODY: usize = 100 << 20;
+
+/// A status code with a JSON body.
+///
+/// The body is always one line, so nothing in it can pass for the keyword that ends a result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    code: u16,
+    body: String,
+}
+
+impl Reply {
+    /// A success that carries a document.
+    pub fn json(document: &Value) -> Self {
+        let body = document.to_string();
+        if body.len() > MAX_BODY {
+            return Self::message(413, "the result is larger than the daemon accepts");
+        }
+        Self { code: 200, body }
+    }
+
+    /// A code with a sentence for the user, which is empty for a plain success.
+    pub fn message(code: u16, text: &str) -> Self {
+        let key = if code < 400 { "message" } else { "errorMessage" };
+        Self { code, body: json!({ "status": code, key: text }).to_string() }
+    }
+
+    /// The status code, as in HTTP.
+    pub fn code(&self) -> u16 {
+        self.code
+    }
+
+    /// The JSON text.
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    /// Appends the result frame. It expires at once, given the current Unix time, so the daemon never caches it.
+    pub fn encode(&self, uid: &Uid, unix_seconds: u64, out: &mut Vec<u8>) {
+        let begin = format!("FUNCTION_RESULT_BEGIN {uid} {} application/json {unix_seconds}\n", self.code);
+        for part in [&begin, &self.body, "\nFUNCTION_RESULT_END\n"] {
+            out.extend_from_slice(part.as_bytes());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_cannot_end_its_own_frame() {
+        let mut out = Vec::new();
+        Reply::message(422, "no\nFUNCTION_RESULT_END\n").encode(&Uid::new("u1").unwrap(), 7, &mut out);
+        assert_eq!(
+            String::from_utf8(out).unwrap().lines().collect::<Vec<_>>(),
+            [
+                "FUNCTION_RESULT_BEGIN u1 422 application/json 7",
+                r#"{"status":422,"errorMessage":"no\nFUNCTION_RESULT_END\n"}"#,
+                "FUNCTION_RESULT_END",
+            ]
+        );
+    }
+
+    #[test]
+    fn a_success_has_a_message_and_no_error() {
+        assert_eq!(Reply::message(200, "").body(), r#"{"status":200,"message":""}"#);
+    }
+}
