@@ -1,1 +1,36 @@
 //! Every decision about jobs, as a pure state machine.
+//!
+//! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It does
+//! no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
+//!
+//! | Word | Meaning |
+//! | --- | --- |
+//! | job | What holds one [full name](JobSpec::full_name): one or more alternative configurations, and a status |
+//! | generation | One instance of a job's collector, from its probe to its release |
+//! | probe | Building a collector and running its check |
+//! | incumbent | The generation that is installed, and so may write |
+//!
+//! # Guarantees
+//!
+//! - Every call gets exactly one reply, and the reply comes before the `CONFIG` frame that follows from it.
+//! - Commands that change a job run in order of arrival. Those that only read are answered at once.
+//! - An incumbent collects until its successor's probe has settled.
+//! - A generation is installed only after its predecessor has been released, so their frames never mix.
+
+mod backoff;
+mod desk;
+mod event;
+mod form;
+mod job;
+mod listing;
+mod manager;
+mod retries;
+mod route;
+mod sources;
+mod spec;
+
+pub use backoff::ticks_between_tries;
+pub use event::{Effect, Event, Failure, FailureKind, Generation, Next, Notice, Subject};
+pub use gleaner_kernel::OpId;
+pub use manager::{Manager, Settings};
+pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source};

@@ -1,0 +1,112 @@
+//! What a job is asked to be: as it was written, and with its defaults filled in.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gleaner_config::{Job, Node};
+use gleaner_wire::control::SourceType;
+
+use crate::Settings;
+
+pub(crate) const DEFAULT_PRIORITY: u32 = 70_000;
+
+/// A job's identity: `<module>_<name>`, or only the module's name when the two are equal.
+pub type FullName = Arc<str>;
+
+/// What the manager needs to know about a module that is switched on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ModuleSpec {
+    /// Seconds between collections, for jobs that do not say.
+    pub update_every: u32,
+}
+
+/// Where a configuration comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// Its rank.
+    pub kind: SourceType,
+    /// What the dashboard and the log show, such as a file name.
+    pub text: Arc<str>,
+}
+
+/// A job that a source would like to run.
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    /// The job as written.
+    pub job: Job,
+    /// Who proposes it.
+    pub source: Source,
+}
+
+/// One complete configuration of a job.
+#[derive(Debug, PartialEq, Eq)]
+pub struct JobSpec {
+    /// The job's identity, and the type of its charts.
+    pub full_name: FullName,
+    /// The module that runs it.
+    pub module: String,
+    /// Its name within the module.
+    pub name: String,
+    /// Where it was written.
+    pub source: Source,
+    /// Seconds between collections, at least 1.
+    pub update_every: u32,
+    /// Seconds between probes after a failure, if it says. Zero means never.
+    pub autodetection_retry: Option<u32>,
+    /// Where its charts sort.
+    pub priority: u32,
+    /// Labels for all of its charts.
+    pub labels: BTreeMap<String, String>,
+    /// The virtual node that it asks for.
+    pub vnode: Option<String>,
+    /// Whether it asks to serve Functions only.
+    pub function_only: bool,
+    /// The options of its collector.
+    pub options: Node,
+}
+
+impl JobSpec {
+    /// Fills in the defaults. Returns `None` if the module is not switched on.
+    pub(crate) fn resolve(Proposal { job, source }: Proposal, settings: &Settings) -> Option<Self> {
+        let module = settings.modules.get(&job.module)?;
+        Some(Self {
+            full_name: job.full_name().into(),
+            module: job.module,
+            name: job.name,
+            source,
+            update_every: settings.interval(job.common.update_every, module),
+            autodetection_retry: job.common.autodetection_retry,
+            priority: job.common.priority.unwrap_or(DEFAULT_PRIORITY),
+            labels: job.common.labels,
+            vnode: job.common.vnode,
+            function_only: job.common.function_only,
+            options: job.options,
+        })
+    }
+
+    /// Why the job must not be run. Ignoring any of these would put its charts on the wrong node, or send the text of
+    /// a reference to its target as a password.
+    pub(crate) fn unsupported(&self) -> Option<String> {
+        if self.vnode.is_some() {
+            return Some("this version does not support virtual nodes; remove `vnode`".to_owned());
+        }
+        if self.function_only {
+            return Some("this version does not support Functions; remove `function_only`".to_owned());
+        }
+        let option = self.options.as_map().unwrap_or_default().iter().find(|entry| holds_reference(entry.value()));
+        let label = || self.labels.values().any(|value| is_reference(value)).then_some("labels");
+        let key = option.map(|entry| entry.key()).or_else(label)?;
+        Some(format!("this version does not support `${{scheme:...}}` references; write the value of `{key}` in full"))
+    }
+}
+
+fn holds_reference(node: &Node) -> bool {
+    node.as_str().is_some_and(is_reference)
+        || node.as_list().unwrap_or_default().iter().any(holds_reference)
+        || node.as_map().unwrap_or_default().iter().any(|entry| holds_reference(entry.value()))
+}
+
+/// Without a colon it is no reference: `${1}` names a group in a relabeling rule.
+fn is_reference(text: &str) -> bool {
+    text.split("${").skip(1).filter_map(|rest| rest.split_once('}')).any(|(inside, _)| inside.contains(':'))
+}
