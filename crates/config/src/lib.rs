@@ -38,6 +38,13 @@ pub use crate::decode::Decoder;
 pub use crate::diagnostic::{Error, Warning};
 pub use crate::files::{CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, clean_name, full_name, read_file};
 pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
-pub use crate::node::{Entry, MAX_DEPTH, MAX_FILE_BYTES, MAX_UNFOLDED_BYTES, MAX_VALUES, Node};
+pub use crate::node::{Entry, Node, limits};
 pub use crate::seconds::Seconds;
 pub use crate::secret::Secret;
+
+/// Property tests that run the same cases every time.
+#[cfg(test)]
+fn repeatable() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -80,3 +80,40 @@ pub(crate) fn integer(text: &str) -> Result<i128, Misread> {
         Err(other) => Err(other),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers() {
+        #[rustfmt::skip]
+        let cases = [
+            ("1_000", Ok(1000)), ("0x10", Ok(16)), ("0o17", Ok(15)), ("-0b11", Ok(-3)), ("+5", Ok(5)), ("0", Ok(0)),
+            ("5.0", Ok(5)), ("1e3", Ok(1000)), ("18446744073709551615", Ok(u64::MAX.into())),
+            // Octal and decimal agree, or only one of them is possible.
+            ("007", Ok(7)), ("089", Ok(89)),
+            ("010", Err(Misread::LeadingZero)),
+        ];
+        for (text, want) in cases {
+            assert_eq!(integer(text), want, "{text}");
+        }
+        for text in ["", "2.5", "1,000", "12:30", "0x", "0x+1", "--1", "inf", ".inf", ".nan", "5s", "1é"] {
+            assert_eq!(integer(text), Err(Misread::Integer), "{text}");
+        }
+    }
+
+    #[test]
+    fn floats() {
+        for (text, want) in [(".5", 0.5), ("1.", 1.0), ("-1.5E-3", -0.0015), ("0.10", 0.1), (".Inf", f64::INFINITY)] {
+            assert_eq!(float(text), Ok(want), "{text}");
+        }
+    }
+
+    #[test]
+    fn booleans() {
+        assert_eq!(["y", "Yes", "TRUE", "On"].map(boolean), [Ok(true); 4]);
+        assert_eq!(["N", "no", "False", "OFF"].map(boolean), [Ok(false); 4]);
+        assert_eq!(["", "1", "0", "maybe"].map(boolean), [Err(Misread::Boolean); 4]);
+    }
+}

@@ -136,3 +136,32 @@ impl JsonSchema for Seconds {
         json_schema!({ "type": "number", "format": Self::FORMAT, "minimum": 0 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_comes_back_as_seconds() {
+        #[rustfmt::skip]
+        let cases = [
+            ("7", "7"), ("0.5", "0.5"), ("0", "0"), ("250ms", "0.25"), (".5s", "0.5"), ("1100ms", "1.1"),
+            ("1h 30m", "5400"), ("1h30m", "5400"), ("5min", "300"), ("5 minutes", "300"), ("1.5d", "129600"),
+            ("20 millis", "0.02"), ("1500µs", "0.0015"), ("1mo", "2592000"), ("1M", "2592000"), ("2wk", "1209600"),
+        ];
+        for (text, want) in cases {
+            let seconds = Seconds::parse(text).unwrap();
+            assert_eq!(serde_json::to_string(&seconds).unwrap(), want, "{text}");
+            assert_eq!(serde_json::from_str::<Seconds>(want).unwrap(), seconds, "{text}");
+        }
+    }
+
+    #[test]
+    fn anything_doubtful_is_refused() {
+        for text in ["", "5 or 10s", "10S", "1H30m", "1h30", "s", "1,5s", "1.2.3s", ".inf", ".nan", "1e30", "999y"] {
+            assert_eq!(Seconds::parse(text), Err(Misread::Duration), "{text}");
+        }
+        assert_eq!(["-1", "-5m"].map(Seconds::parse), [Err(Misread::NegativeDuration); 2]);
+        assert_eq!(Seconds::parse("010"), Err(Misread::LeadingZero));
+    }
+}

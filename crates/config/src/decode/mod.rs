@@ -119,3 +119,6 @@ fn show_defaults(schema: &mut Value, defaults: &Value) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,8 +10,7 @@ const KEYS: [&str; 4] = ["enabled", "default_run", "max_procs", "modules"];
 
 /// The plugin's own file, `<plugin>.conf`. The default is what a missing or empty one means: everything runs.
 ///
-/// No mistake in it turns anything on. A switch that cannot be understood is off, and a file that cannot be read runs
-/// no module.
+/// Doubt counts as no: a switch that cannot be understood is off, and a file that cannot be read runs no module.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MainFile {
     /// Whether the plugin should run at all.

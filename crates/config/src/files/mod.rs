@@ -13,3 +13,6 @@ pub use self::main_file::MainFile;
 pub use self::names::{clean_name, full_name};
 pub use self::read::read_file;
 pub use self::roots::{Found, Origin, Roots};
+
+#[cfg(test)]
+mod tests;

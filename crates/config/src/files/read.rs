@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use crate::diagnostic::Error;
-use crate::node::MAX_FILE_BYTES;
+use crate::limits::{MAX_FILE_BYTES, check_length};
 
 /// Reads a regular file of at most [`MAX_FILE_BYTES`], following symbolic links.
 pub fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
@@ -18,8 +18,7 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other("not a regular file"));
     }
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("larger than {} MiB; split it up", MAX_FILE_BYTES >> 20)));
-    }
+    File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    check_length(&bytes).map_err(io::Error::other)?;
     Ok(bytes)
 }

@@ -1,5 +1,7 @@
 //! The tree that every file and payload is read into.
 
+mod json;
+pub mod limits;
 mod yaml;
 
 use std::fmt;
@@ -7,11 +9,9 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
-pub use self::yaml::{MAX_DEPTH, MAX_FILE_BYTES, MAX_UNFOLDED_BYTES, MAX_VALUES};
-use crate::diagnostic::Error;
+use crate::diagnostic::{self, Error};
 use crate::files::read_file;
 
 /// An immutable YAML or JSON value. A clone shares the tree.
@@ -50,7 +50,7 @@ impl Entry {
         &self.key
     }
 
-    /// The line of the key, counted from 1, if it came from a text.
+    /// The line of the key, counted from 1, if it came from YAML.
     pub fn line(&self) -> Option<u32> {
         self.line.map(NonZeroU32::get)
     }
@@ -65,19 +65,14 @@ impl Node {
     /// Reads the first document of a YAML text. An empty one is null.
     ///
     /// The text is UTF-8, or UTF-16 with a byte order mark. Of two equal keys the last counts, and a map's own keys
-    /// beat those that `<<` merges in. [`MAX_FILE_BYTES`], [`MAX_DEPTH`], [`MAX_VALUES`] and [`MAX_UNFOLDED_BYTES`]
-    /// bound the work.
+    /// beat those that `<<` merges in. The work is bounded by the [`limits`].
     pub fn from_yaml(bytes: &[u8]) -> Result<Self, Error> {
         yaml::parse(bytes)
     }
 
-    /// Reads a JSON text, within the same limits as YAML.
+    /// Reads a JSON text, within the same limits as YAML. Its keys and values have no lines.
     pub fn from_json(bytes: &[u8]) -> Result<Self, Error> {
-        // JSON is a subset of YAML, whose reader keeps lines and the spelling of numbers.
-        match serde_json::from_slice(bytes) {
-            Ok(IgnoredAny) => yaml::parse(bytes),
-            Err(error) => Err(yaml::error_on(error.line(), format_args!("not valid JSON: {error}"))),
-        }
+        json::parse(bytes)
     }
 
     /// Reads a YAML file: [`read_file`], then [`Node::from_yaml`].
@@ -85,7 +80,7 @@ impl Node {
         Self::from_yaml(&read_file(path)?)
     }
 
-    /// The line on which the value starts, counted from 1, if it came from a text.
+    /// The line on which the value starts, counted from 1, if it came from YAML.
     pub fn line(&self) -> Option<u32> {
         self.line.map(NonZeroU32::get)
     }
@@ -166,6 +161,14 @@ impl Node {
     }
 }
 
+fn line_number(line: usize) -> Option<NonZeroU32> {
+    NonZeroU32::new(line.try_into().ok()?)
+}
+
+fn error_on(line: usize, cause: impl fmt::Display) -> Error {
+    Error::new(line_number(line).map(NonZeroU32::get), diagnostic::Path::Root, cause)
+}
+
 impl From<&str> for Node {
     fn from(text: &str) -> Self {
         Self { line: None, content: Content::Quoted(text.into()) }
@@ -210,3 +213,6 @@ impl fmt::Debug for Node {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -13,40 +12,16 @@ use base64::prelude::BASE64_STANDARD;
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use indexmap::IndexMap;
 
-use super::{Content, Entry, Node};
+use super::limits::{Exceeded, Size, check_depth, check_length};
+use super::{Content, Entry, Node, error_on, line_number};
 use crate::diagnostic::{Error, Path};
 
-/// The largest file or payload that is read.
-pub const MAX_FILE_BYTES: usize = 8 << 20;
-/// How deep lists and maps may nest, with aliases written out.
-pub const MAX_DEPTH: usize = 64;
-/// How many keys and values a document may hold, with aliases written out.
-pub const MAX_VALUES: usize = 500_000;
-/// How much text a document may hold, with aliases written out.
-pub const MAX_UNFOLDED_BYTES: usize = 16 << 20;
-
 pub(super) fn parse(bytes: &[u8]) -> Result<Node, Error> {
-    if bytes.len() > MAX_FILE_BYTES {
-        return Err(Error::unplaced(format_args!("larger than {} MiB; split it up", MAX_FILE_BYTES >> 20)));
-    }
+    check_length(bytes).map_err(Error::unplaced)?;
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     let parser = Parser::new_from_str(&text);
     let mut builder = Builder { parser, damaged, anchors: HashMap::new(), total: Size::default(), line: 0 };
     Ok(builder.next(0)?.unwrap_or_default())
-}
-
-pub(super) fn error_on(line: usize, cause: impl Display) -> Error {
-    Error::new(line_number(line).map(NonZeroU32::get), Path::Root, cause)
-}
-
-fn line_number(line: usize) -> Option<NonZeroU32> {
-    NonZeroU32::new(line.try_into().ok()?)
-}
-
-#[derive(Clone, Copy, Default)]
-struct Size {
-    values: usize,
-    bytes: usize,
 }
 
 struct Builder<'t> {
@@ -77,8 +52,7 @@ impl Builder<'_> {
         };
         let node = Node { line, content };
         if let Some(anchor) = anchor {
-            let size = Size { values: self.total.values - before.values, bytes: self.total.bytes - before.bytes };
-            self.anchors.insert(anchor, (node.clone(), size));
+            self.anchors.insert(anchor, (node.clone(), self.total - before));
         }
         Ok(Some(node))
     }
@@ -96,12 +70,12 @@ impl Builder<'_> {
         let found = self.anchors.get(&anchor).cloned();
         let (node, size) = found.ok_or_else(|| self.error("an alias stands inside the value that it refers to"))?;
         self.charge(size)?;
-        self.check_depth(depth + height(&node))?;
+        check_depth(depth + height(&node)).map_err(|limit| self.error(limit))?;
         Ok(node)
     }
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Content, Error> {
-        self.charge(Size { values: 1, bytes: text.len() })?;
+        self.charge(Size::one(text))?;
         if self.damaged && text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(self.error("not valid UTF-8; save the file in that encoding"));
         }
@@ -150,23 +124,12 @@ impl Builder<'_> {
     }
 
     fn open(&mut self, depth: usize) -> Result<(), Error> {
-        self.check_depth(depth)?;
-        self.charge(Size { values: 1, bytes: 0 })
-    }
-
-    fn check_depth(&self, depth: usize) -> Result<(), Error> {
-        if depth > MAX_DEPTH { Err(too_deep(self.line)) } else { Ok(()) }
+        check_depth(depth).map_err(|limit| self.error(limit))?;
+        self.charge(Size::one(""))
     }
 
     fn charge(&mut self, size: Size) -> Result<(), Error> {
-        self.total = Size { values: self.total.values + size.values, bytes: self.total.bytes + size.bytes };
-        if self.total.values > MAX_VALUES || self.total.bytes > MAX_UNFOLDED_BYTES {
-            let mib = MAX_UNFOLDED_BYTES >> 20;
-            return Err(self.error(format_args!(
-                "more than {MAX_VALUES} values or {mib} MiB of text, counting each use of an alias; split it up"
-            )));
-        }
-        Ok(())
+        self.total.grow(size).map_err(|limit| self.error(limit))
     }
 
     fn error(&self, cause: impl Display) -> Error {
@@ -183,14 +146,10 @@ fn height(node: &Node) -> usize {
     }
 }
 
-fn too_deep(line: usize) -> Error {
-    error_on(line, format_args!("lists and maps nest more than {MAX_DEPTH} deep"))
-}
-
 fn syntax_error(error: ScanError) -> Error {
     let line = error.marker().line();
     let cause = match error.kind() {
-        ErrorKind::RecursionLimitExceeded => return too_deep(line),
+        ErrorKind::RecursionLimitExceeded => return error_on(line, Exceeded::Depth),
         // The parser's wording would show the character, which may be the first of a password.
         ErrorKind::UnexpectedCharacter { .. } => "a character that cannot stand here; put the value in quotes".into(),
         ErrorKind::UnknownAnchor => "an alias without an anchor; put text that starts with `*` in quotes".into(),
