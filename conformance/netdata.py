@@ -1,0 +1,152 @@
+"""A real Netdata daemon that runs one plugin and reaches nothing beyond loopback."""
+
+from __future__ import annotations
+
+import fcntl
+import getpass
+import json
+import os
+import shutil
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from targets import free_port
+
+T = TypeVar("T")
+PATIENCE = 40.0
+# The daemon takes this path over, whatever its configuration says and whoever is listening there.
+CONTROL_SOCKET = "/tmp/netdata-ipc"
+
+CONFIG = """
+[global]
+    run as user = {user}
+    hostname = conformance
+[directories]
+    config = {root}/etc
+    stock config = {root}/stock
+    log = {root}/log
+    web = {root}/web
+    cache = {root}/cache
+    lib = {root}/lib
+    home = {root}/lib
+    lock = {root}/lock
+    plugins = {root}/plugins.d
+[db]
+    mode = ram
+[web]
+    bind to = 127.0.0.1:{port}
+[statsd]
+    enabled = no
+[health]
+    enabled = no
+[ml]
+    enabled = no
+[plugins]
+    enable running new plugins = no
+    proc = no
+    diskspace = no
+    cgroups = no
+    tc = no
+    idlejitter = no
+    timex = no
+    statsd = no
+    netdata monitoring = no
+    gleaner = yes
+"""
+
+
+@contextmanager
+def running(*command: str | Path, log: Path, env: dict[str, str] | None = None) -> Iterator[None]:
+    """Runs a program for the length of the block, without this process's proxy settings."""
+    env = {"PATH": os.environ["PATH"]} | (env or {})
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=env)
+    try:
+        yield
+    finally:
+        process.terminate()
+        try:
+            process.wait(PATIENCE)
+        finally:
+            process.kill()
+
+
+def fetch(url: str) -> bytes | None:
+    """The body, or None while the server is not ready to give it."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(url, timeout=5) as response:
+            return bytes(response.read())
+    except OSError:
+        return None
+
+
+class Netdata:
+    """Everything that the daemon reads or writes lies under `root`. The plugin is installed as `gleaner.plugin`."""
+
+    def __init__(self, daemon: Path, plugin: Path, root: Path) -> None:
+        self.daemon, self.root, self.port = daemon, root, free_port()
+        self.log_file = root / "log/error.log"
+        for directory in ("stock", "log", "web", "cache", "lock"):
+            (root / directory).mkdir(parents=True)
+        self.write("etc/netdata.conf", CONFIG.format(user=getpass.getuser(), root=root, port=self.port))
+        self.write("etc/.opt-out-from-anonymous-statistics", "")
+        self.write("lib/cloud.d/cloud.conf", "[global]\n    enabled = no\n")
+        # The stock scripts ask cloud metadata services about the machine, or report its use.
+        for script in ("system-info.sh", "get-kubernetes-labels.sh", "anonymous-statistics.sh"):
+            self.write(f"plugins.d/{script}", "#!/bin/sh\n").chmod(0o755)
+        shutil.copy2(plugin, root / "plugins.d/gleaner.plugin")
+
+    def write(self, path: str, text: str) -> Path:
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        return file
+
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        """Waits for other tests' daemons to end, since only one can have the control socket."""
+        with self.daemon.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if CONTROL_SOCKET in Path("/proc/net/unix").read_text().split():
+                raise RuntimeError(f"another Netdata daemon listens on {CONTROL_SOCKET}; stop it first")
+            command = self.daemon, "-D", "-c", self.root / "etc/netdata.conf"
+            with running(*command, log=self.log_file, env={"DISABLE_TELEMETRY": "1"}):
+                yield
+
+    @property
+    def log(self) -> str:
+        """The daemon's log, which takes in the plugin's."""
+        return self.log_file.read_text(errors="replace")
+
+    def wait(self, condition: Callable[[], T | None], what: str) -> T:
+        deadline = time.monotonic() + PATIENCE
+        while not (found := condition()):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"gave up waiting for {what}\n{self.log[-4000:]}")
+            time.sleep(0.2)
+        return found
+
+    def api(self, endpoint: str, **query: str | int) -> dict[str, Any]:
+        body = fetch(f"http://127.0.0.1:{self.port}/api/v1/{endpoint}?{urllib.parse.urlencode(query)}")
+        return dict(json.loads(body)) if body else {}
+
+    def charts(self, context: str, count: int = 1) -> list[dict[str, Any]]:
+        """Waits until there are this many charts of the context."""
+
+        def found() -> list[dict[str, Any]] | None:
+            charts = [chart for chart in self.api("charts").get("charts", {}).values() if chart["context"] == context]
+            return charts if len(charts) >= count else None
+
+        return self.wait(found, f"{count} chart(s) of {context}")
+
+    def latest(self, chart: dict[str, Any]) -> float | None:
+        """The newest value that the daemon has stored for a chart of one dimension."""
+        rows = self.api("data", chart=chart["id"], after=-5, format="json", options="unaligned").get("data", [])
+        return next((float(value) for _, value in rows if value is not None), None)
