@@ -1,0 +1,186 @@
+//! The handle that components hold.
+
+use std::fmt;
+
+use crate::error::check_name;
+use crate::executor::Executor;
+use crate::group::Group;
+use crate::owner::Resources;
+use crate::sync::Arc;
+use crate::{
+    Deadline, Error, GroupId, GroupState, Isolated, Name, Report, TaskHandle, TaskId, TaskSpec, ThreadHandle, blocking,
+    task,
+};
+
+/// A handle on one task group, and through it on the executor and threads of its [`Owner`](crate::Owner).
+///
+/// Clones are the same group. Dropping a handle stops nothing: a group lasts while it has a handle, work or a child,
+/// and then leaves its parent.
+#[derive(Clone)]
+pub struct Context {
+    group: Arc<Group>,
+}
+
+impl Context {
+    pub(crate) fn new(group: Arc<Group>) -> Self {
+        Self { group }
+    }
+
+    pub(crate) fn resources(&self) -> &Arc<Resources> {
+        self.group.executor().resources()
+    }
+
+    /// The group's name, which other groups may share.
+    pub fn name(&self) -> &str {
+        self.group.name()
+    }
+
+    /// The group's identity, which is unique in the process.
+    pub fn id(&self) -> GroupId {
+        self.group.id()
+    }
+
+    /// Where the group is in its life.
+    pub fn state(&self) -> GroupState {
+        self.group.state()
+    }
+
+    /// A new group under this one. It costs one allocation and no thread.
+    ///
+    /// Where [`try_child`](Self::try_child) would fail, the child is born closed and refuses all work, and this
+    /// group's report counts the refusal.
+    pub fn child(&self, name: impl Into<Name>) -> Self {
+        let name = name.into();
+        self.try_child(name.clone()).unwrap_or_else(|_| Self::new(self.group.closed_child(name)))
+    }
+
+    /// A new group under this one.
+    ///
+    /// # Errors
+    ///
+    /// If the name is blank, or this group is shutting down or poisoned.
+    pub fn try_child(&self, name: impl Into<Name>) -> Result<Self, Error> {
+        let name = name.into();
+        check_name(&name)?;
+        self.group.child(name, self.group.executor().clone()).map(Self::new)
+    }
+
+    /// A new group under this one whose tasks, and its descendants' tasks, run on a thread of their own.
+    ///
+    /// That thread also drives the sockets and timers that they create. So they wake no other thread, and if one of
+    /// them blocks, it delays only the tasks of this runner. The thread leaves when the group is shut down or gone.
+    ///
+    /// Tokio's cooperative budget does not apply there: a loop over a source that is always ready must call
+    /// [`yield_now`](crate::yield_now). A runner keeps real time even when a test has paused Tokio's clock.
+    ///
+    /// # Errors
+    ///
+    /// As for [`try_child`](Self::try_child), or if the thread cannot start.
+    pub fn runner(&self, name: impl Into<Name>) -> Result<Self, Error> {
+        let name = name.into();
+        check_name(&name)?;
+        let executor = Executor::on_runner(&name, self.resources().clone())?;
+        self.group.child(name, executor).map(Self::new)
+    }
+
+    /// Starts a task in this group. `spec` is a name, or a [`TaskSpec`] to say more.
+    ///
+    /// By default the task is left to notice [`cancelled`](Self::cancelled) and clean up after itself. It runs on if
+    /// its handle is dropped.
+    ///
+    /// # Errors
+    ///
+    /// If the group is shutting down or poisoned. The future is then dropped without being polled.
+    pub fn spawn<F>(&self, spec: impl Into<TaskSpec>, future: F) -> Result<TaskHandle<F::Output>, Error>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        // Each layer that a future is moved through can copy it onto the stack.
+        if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
+            task::spawn(&self.group, spec.into(), Box::pin(future))
+        } else {
+            task::spawn(&self.group, spec.into(), future)
+        }
+    }
+
+    /// An executor that runs at most `capacity` blocking calls at once, for calls that may never return.
+    pub fn isolated(&self, name: &'static str, capacity: usize) -> Isolated {
+        Isolated::new(self.group.clone(), name, capacity)
+    }
+
+    /// Starts a named thread for a blocking loop, such as one that reads standard input.
+    ///
+    /// Nothing can interrupt it, so no shutdown waits for it: the report lists it and stays healthy. To wait for it,
+    /// await its handle. Its panic poisons the group, as a task's does.
+    ///
+    /// # Errors
+    ///
+    /// If the name is blank, the group is shutting down or poisoned, or the thread cannot start.
+    pub fn thread<T: Send + 'static>(
+        &self,
+        name: impl Into<Name>,
+        body: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<ThreadHandle<T>, Error> {
+        blocking::spawn_owned(&self.group, name.into(), body)
+    }
+
+    /// Signals cancellation to this group and its descendants. It does not wait, and the group still takes tasks.
+    pub fn cancel(&self) {
+        self.group.cancel();
+    }
+
+    /// Whether this group or an ancestor has been cancelled, directly or by a shutdown.
+    pub fn is_cancelled(&self) -> bool {
+        self.group.is_cancelled()
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled).
+    pub fn cancelled(&self) -> impl Future<Output = ()> + Send {
+        self.group.cancelled()
+    }
+
+    /// Whether this group issued `task`, be it running or gone.
+    pub fn owns(&self, task: TaskId) -> bool {
+        task.group == self.id()
+    }
+
+    /// Has `task` dropped instead of polled again. Returns false if it is gone or is another group's.
+    pub fn abort(&self, task: TaskId) -> bool {
+        self.group.abort(task)
+    }
+
+    /// Waits until `task` is gone. Returns false, at once, if it is another group's.
+    pub async fn wait(&self, task: TaskId) -> bool {
+        self.group.gone(task).await;
+        self.owns(task)
+    }
+
+    /// Aborts `task` and waits until it is gone. Returns false, at once, where [`abort`](Self::abort) does.
+    pub async fn abort_and_wait(&self, task: TaskId) -> bool {
+        self.abort(task) && self.wait(task).await
+    }
+
+    /// Ends this group and its descendants, and reports how that went.
+    ///
+    /// The call itself, before any `await`, closes the whole subtree to new work and then cancels it. The future
+    /// waits for tasks and blocking calls to end, and at `deadline` aborts the remaining tasks and returns. A task that
+    /// awaits the shutdown of its own group is therefore waiting for itself.
+    ///
+    /// Another call can bring the deadline forward but not put it back, and every call gets the same report.
+    pub fn shutdown<D: Into<Deadline>>(&self, deadline: D) -> impl Future<Output = Report> + Send + 'static + use<D> {
+        self.group.begin_shutdown(deadline.into().instant()).drain()
+    }
+
+    /// A [`shutdown`](Self::shutdown) with no time at all: tasks are aborted without a chance to clean up, and those
+    /// not yet dropped are reported as remaining.
+    pub fn shutdown_now(&self) -> Report {
+        self.group.shutdown_now()
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("name", &self.name()).field("state", &self.state()).finish()
+    }
+}

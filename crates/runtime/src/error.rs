@@ -1,0 +1,89 @@
+//! What can go wrong, in forms that a caller can match on.
+
+use std::{fmt, io};
+
+/// The cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The group or executor takes no more work.
+    Closed,
+    /// A task of the group panicked, so the group takes no more tasks or children.
+    Poisoned,
+    /// A time limit passed.
+    TimedOut,
+    /// A bounded queue is full.
+    Capacity,
+    /// The call cannot be made from here.
+    Unsupported,
+    /// A setting or a name is not valid.
+    Configuration,
+    /// The operating system refused a thread or an I/O driver.
+    Io,
+    /// A blocking closure panicked.
+    Panicked,
+}
+
+/// Why the runtime refused a call or could not complete it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: Box<str>,
+}
+
+impl Error {
+    /// The cause, for callers that react to it.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Box<str>>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn cannot_start(name: &str, cause: &io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot start `{name}`: {cause}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Fails with a configuration error that states `rule`, unless it `holds`.
+pub(crate) fn require(holds: bool, rule: &str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::new(ErrorKind::Configuration, rule)) }
+}
+
+/// Checks the name of a group or thread. The standard library panics on a thread name with a NUL in it.
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
+    require(!name.trim().is_empty() && !name.contains('\0'), "a name must not be blank or contain NUL")
+}
+
+/// Why a task or thread ended without a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JoinError {
+    /// It asked to be dropped on cancellation, and its group was cancelled.
+    Cancelled,
+    /// It was aborted, by a caller or by a shutdown, or its executor went away.
+    Aborted,
+    /// It panicked with this message, while running or while being dropped.
+    Panicked(String),
+}
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cancelled => f.write_str("the task was cancelled"),
+            Self::Aborted => f.write_str("the task was aborted"),
+            Self::Panicked(message) => write!(f, "the task panicked: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for JoinError {}

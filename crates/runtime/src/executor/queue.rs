@@ -1,0 +1,101 @@
+//! The cells that are ready to be polled, first come first served.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::task::{Context, Poll, Waker};
+
+use async_task::Runnable;
+
+use super::BATCH;
+use crate::sync::{Arc, Mutex};
+
+#[derive(Default)]
+pub(super) struct Queue {
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    ready: VecDeque<Runnable>,
+    /// The drainers that found nothing to do, by their numbers. The last to sleep is the first to be woken.
+    sleepers: Vec<(usize, Waker)>,
+    drainers: usize,
+    ever_joined: usize,
+    closed: bool,
+}
+
+impl Queue {
+    /// Queues a cell, or drops it if nobody is left to run it.
+    pub(super) fn push(&self, cell: Runnable) {
+        let mut state = self.state.lock();
+        if state.drainers == 0 {
+            drop(state);
+            return drop(cell);
+        }
+        state.ready.push_back(cell);
+        let sleeper = state.sleepers.pop();
+        drop(state);
+        if let Some((_, waker)) = sleeper {
+            waker.wake();
+        }
+    }
+
+    pub(super) fn close(&self) {
+        let mut state = self.state.lock();
+        state.closed = true;
+        let sleepers = mem::take(&mut state.sleepers);
+        drop(state);
+        sleepers.into_iter().for_each(|(_, waker)| waker.wake());
+    }
+
+    pub(super) fn drainer(self: &Arc<Self>) -> Drainer {
+        let mut state = self.state.lock();
+        state.drainers += 1;
+        state.ever_joined += 1;
+        Drainer { queue: self.clone(), number: state.ever_joined }
+    }
+}
+
+/// The right to take cells from a queue. The last one to go drops the cells that are left.
+pub(super) struct Drainer {
+    queue: Arc<Queue>,
+    number: usize,
+}
+
+impl Drainer {
+    /// Gives true when there is a cell to take, and false when the queue is closed and empty.
+    pub(super) fn poll_ready(&self, cx: &Context<'_>) -> Poll<bool> {
+        let mut state = self.queue.state.lock();
+        state.sleepers.retain(|(number, _)| *number != self.number);
+        if state.ready.is_empty() && !state.closed {
+            state.sleepers.push((self.number, cx.waker().clone()));
+            return Poll::Pending;
+        }
+        Poll::Ready(!state.ready.is_empty())
+    }
+
+    pub(super) fn backlog(&self) -> usize {
+        self.queue.state.lock().ready.len()
+    }
+
+    pub(super) fn pop(&self) -> Option<Runnable> {
+        self.queue.state.lock().ready.pop_front()
+    }
+
+    /// Takes a batch under one lock, leaving the other drainers their share.
+    pub(super) fn take_share(&self, batch: &mut VecDeque<Runnable>) {
+        let mut state = self.queue.state.lock();
+        let share = state.ready.len().div_ceil(state.drainers).min(BATCH);
+        batch.extend(state.ready.drain(..share));
+    }
+}
+
+impl Drop for Drainer {
+    fn drop(&mut self) {
+        let mut state = self.queue.state.lock();
+        state.drainers -= 1;
+        let orphans = (state.drainers == 0).then(|| mem::take(&mut state.ready));
+        drop(state);
+        drop(orphans);
+    }
+}

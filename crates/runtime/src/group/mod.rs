@@ -1,0 +1,219 @@
+//! The tree of task groups.
+//!
+//! A group is one allocation with one lock. Admission, sealing and settlement all happen under that lock, which is
+//! what orders a spawn against a shutdown. No two groups are ever locked at once, nothing is woken or dropped under a
+//! lock, and nothing recurses over the tree.
+
+mod report;
+mod shutdown;
+mod work;
+
+use std::task::Waker;
+
+use serde::Serialize;
+use slab::Slab;
+
+pub use self::report::{Counts, GroupReport, Remaining, Report};
+use self::shutdown::Seal;
+pub(crate) use self::work::Ticket;
+pub use self::work::WorkKind;
+use self::work::{Entry, Settled};
+use crate::executor::Executor;
+use crate::sync::{Arc, AtomicBool, AtomicU64, Mutex, Notify, Ordering, Weak, until};
+use crate::{Error, ErrorKind, Name};
+
+/// The identity of a task group, unique in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct GroupId(u64);
+
+/// Where a task group is in its life. It never goes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupState {
+    /// It takes tasks and children.
+    Open,
+    /// One of its tasks panicked. The others run on, but it takes no more tasks or children.
+    Poisoned,
+    /// A shutdown has closed it to new work and is about to cancel it.
+    Closing,
+    /// It is closed and cancelled, and its tasks are ending.
+    Closed,
+    /// Its report is out.
+    ShutDown,
+}
+
+pub(crate) struct Group {
+    id: GroupId,
+    name: Name,
+    parent: Option<Parent>,
+    executor: Arc<Executor>,
+    /// Written under the lock, so that a child born during a cancellation cannot miss it.
+    cancelled: AtomicBool,
+    /// Mirrors `State::aborting > 0`, so that an ordinary poll takes no lock.
+    aborting: AtomicBool,
+    on_cancel: Notify,
+    /// Notified when work that someone may be waiting for ends, and when a shutdown moves on.
+    on_progress: Notify,
+    state: Mutex<State>,
+}
+
+struct Parent {
+    group: Arc<Group>,
+    /// Our place among its children.
+    slot: usize,
+}
+
+#[derive(Default)]
+struct State {
+    work: Slab<Entry>,
+    children: Slab<Weak<Group>>,
+    /// How much work was ever admitted, which tells apart the successive holders of a slot.
+    admitted: u64,
+    /// How many entries of `work` are threads.
+    threads: u32,
+    /// How many entries of `work` are aborted tasks.
+    aborting: u32,
+    settled: Settled,
+    refused_children: u32,
+    poisoned: bool,
+    seal: Option<Box<Seal>>,
+}
+
+/// A group met on a walk, and how far it is below the start.
+struct Visited {
+    group: Arc<Group>,
+    depth: usize,
+}
+
+impl Group {
+    fn new(name: Name, parent: Option<Parent>, executor: Arc<Executor>, cancelled: bool) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Arc::new(Self {
+            id: GroupId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            name,
+            parent,
+            executor,
+            cancelled: AtomicBool::new(cancelled),
+            aborting: AtomicBool::new(false),
+            on_cancel: Notify::new(),
+            on_progress: Notify::new(),
+            state: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn root(name: Name, executor: Arc<Executor>) -> Arc<Self> {
+        Self::new(name, None, executor, false)
+    }
+
+    pub(crate) fn child(self: &Arc<Self>, name: Name, executor: Arc<Executor>) -> Result<Arc<Self>, Error> {
+        let mut state = self.state.lock();
+        self.check_open(&state)?;
+        let vacancy = state.children.vacant_entry();
+        let parent = Parent { group: self.clone(), slot: vacancy.key() };
+        let child = Self::new(name, Some(parent), executor, self.is_cancelled());
+        vacancy.insert(Arc::downgrade(&child));
+        Ok(child)
+    }
+
+    /// Stands in for a child that was refused. It is outside the tree, since it can never hold anything.
+    pub(crate) fn closed_child(&self, name: Name) -> Arc<Self> {
+        let mut state = self.state.lock();
+        state.refused_children = state.refused_children.saturating_add(1);
+        drop(state);
+        let child = Self::new(name, None, self.executor.clone(), true);
+        child.state.lock().seal = Some(Seal::expired());
+        child
+    }
+
+    pub(crate) fn id(&self) -> GroupId {
+        self.id
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn executor(&self) -> &Arc<Executor> {
+        &self.executor
+    }
+
+    pub(crate) fn state(&self) -> GroupState {
+        let state = self.state.lock();
+        match &state.seal {
+            None if state.poisoned => GroupState::Poisoned,
+            None => GroupState::Open,
+            Some(seal) if seal.is_reported() => GroupState::ShutDown,
+            Some(_) if self.is_cancelled() => GroupState::Closed,
+            Some(_) => GroupState::Closing,
+        }
+    }
+
+    fn check_open(&self, state: &State) -> Result<(), Error> {
+        if state.seal.is_some() {
+            Err(self.closed_error())
+        } else if state.poisoned {
+            Err(Error::new(ErrorKind::Poisoned, format!("a task of group `{}` has panicked", self.name)))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn closed_error(&self) -> Error {
+        Error::new(ErrorKind::Closed, format!("group `{}` is stopping", self.name))
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn cancelled(&self) -> impl Future<Output = ()> + Send {
+        until(&self.on_cancel, || self.is_cancelled())
+    }
+
+    /// Waits for a `condition` that the end of a blocking call makes true.
+    pub(crate) fn progress(&self, condition: impl FnMut() -> bool + Send) -> impl Future<Output = ()> + Send {
+        until(&self.on_progress, condition)
+    }
+
+    pub(crate) fn cancel(self: &Arc<Self>) {
+        let mut doomed = Vec::new();
+        let subtree = self.walk(|group, state| {
+            if !group.cancelled.swap(true, Ordering::AcqRel) {
+                doomed.extend(state.work.iter_mut().filter_map(|(_, entry)| entry.cancel()));
+            }
+        });
+        // Only now, so that whoever wakes finds the whole subtree cancelled.
+        doomed.into_iter().for_each(Waker::wake);
+        for Visited { group, .. } in subtree {
+            group.on_cancel.notify_waiters();
+        }
+    }
+
+    /// Lists this group and its descendants, each before its own descendants and with those right behind it.
+    ///
+    /// `visit` runs under the lock that a group's children are read under, so a child is either listed or born after
+    /// its parent's visit.
+    fn walk(self: &Arc<Self>, mut visit: impl FnMut(&Self, &mut State)) -> Vec<Visited> {
+        let mut visited = Vec::new();
+        let mut pending = vec![Visited { group: self.clone(), depth: 0 }];
+        while let Some(next) = pending.pop() {
+            let mut state = next.group.state.lock();
+            visit(&next.group, &mut state);
+            let children = state.children.iter().rev().filter_map(|(_, child)| child.upgrade());
+            pending.extend(children.map(|group| Visited { group, depth: next.depth + 1 }));
+            drop(state);
+            visited.push(next);
+        }
+        visited
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // Left to the compiler, the last handle on a long chain would drop its ancestors recursively.
+        let mut link = self.parent.take();
+        while let Some(Parent { group, slot }) = link {
+            group.state.lock().children.remove(slot);
+            link = Arc::into_inner(group).and_then(|mut parent| parent.parent.take());
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The root of the tree, and the Tokio runtime under it.
+
+use std::num::NonZero;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+use std::{fmt, thread};
+
+use tokio::runtime::{Builder, Handle};
+use tokio::time::Instant;
+
+use crate::blocking::ThreadCache;
+use crate::error::{check_name, require};
+use crate::executor::{Executor, Reactor};
+use crate::group::Group;
+use crate::sync::Arc;
+use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report};
+
+const BLOCKING_CAPACITY: RangeInclusive<usize> = 3..=512;
+
+/// What all the contexts of one owner have in common.
+pub(crate) struct Resources {
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) spare_threads: ThreadCache,
+}
+
+/// The settings of an [`Owner`]. All are checked by [`build`](Self::build), before any thread starts.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct OwnerBuilder {
+    name: Name,
+    /// `None` runs tasks on the thread that calls `block_on`.
+    workers: Option<usize>,
+    stack_size: Option<usize>,
+    blocking_capacity: usize,
+    keep_alive: Duration,
+    shutdown_timeout: Duration,
+}
+
+impl OwnerBuilder {
+    /// Starts no workers: tasks run on the caller's thread, while it is inside [`Owner::block_on`].
+    pub fn current_thread(self) -> Self {
+        Self { workers: None, ..self }
+    }
+
+    /// Runs tasks on this many threads. The default is one for each available core.
+    pub fn workers(self, workers: usize) -> Self {
+        Self { workers: Some(workers), ..self }
+    }
+
+    /// The stack size, in bytes, of every thread started under this owner. The default is the standard library's.
+    pub fn stack_size(self, bytes: usize) -> Self {
+        Self { stack_size: Some(bytes), ..self }
+    }
+
+    /// The scale of shared blocking work, from 3 to 512. The default is four for each available core.
+    ///
+    /// Tokio's own blocking calls, such as its name look-ups, get an eighth as many threads, and at least two.
+    /// [`Isolated`](crate::Isolated) executors do not draw on it.
+    pub fn blocking_capacity(self, blocking_capacity: usize) -> Self {
+        Self { blocking_capacity, ..self }
+    }
+
+    /// How long a thread for blocking calls waits for another before it leaves. The default is 30 seconds.
+    pub fn keep_alive(self, keep_alive: Duration) -> Self {
+        Self { keep_alive, ..self }
+    }
+
+    /// How long [`Owner::shutdown`] may take. The default is 30 seconds.
+    pub fn shutdown_timeout(self, shutdown_timeout: Duration) -> Self {
+        Self { shutdown_timeout, ..self }
+    }
+
+    /// Starts the runtime.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Configuration`] for a setting out of range, and [`ErrorKind::Io`] if Tokio cannot start.
+    pub fn build(self) -> Result<Owner, Error> {
+        self.check()?;
+        let mut tokio = self.workers.map_or_else(Builder::new_current_thread, |_| Builder::new_multi_thread());
+        tokio
+            .worker_threads(self.workers.unwrap_or(1))
+            .thread_name(&*self.name)
+            .thread_keep_alive(self.keep_alive)
+            .max_blocking_threads((self.blocking_capacity / 8).max(2));
+        if let Some(bytes) = self.stack_size {
+            tokio.thread_stack_size(bytes);
+        }
+        let reactor = Reactor::start(&self.name, &mut tokio)?;
+        Ok(self.assemble(reactor.handle().clone(), Some(reactor)))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        check_name(&self.name)?;
+        require(self.workers != Some(0), "`workers` must be at least 1")?;
+        require(self.stack_size != Some(0), "`stack_size` must not be zero")?;
+        require(BLOCKING_CAPACITY.contains(&self.blocking_capacity), "`blocking_capacity` must be from 3 to 512")
+    }
+
+    fn assemble(self, handle: Handle, reactor: Option<Reactor>) -> Owner {
+        let spare_threads = ThreadCache::new(format!("{}-io", self.name), self.stack_size, self.keep_alive);
+        let resources = Arc::new(Resources { stack_size: self.stack_size, spare_threads });
+        let root = Context::new(Group::root(self.name, Executor::on_tokio(&handle, resources)));
+        Owner { root, handle, reactor, shutdown_timeout: self.shutdown_timeout }
+    }
+}
+
+/// The one owner of an executor and of everything that runs on it.
+///
+/// It cannot be cloned, and no [`Context`] leads back to it. End it with [`shutdown`](Self::shutdown): dropping it
+/// aborts every task without waiting, and logs a warning.
+pub struct Owner {
+    root: Context,
+    handle: Handle,
+    /// `None` when the Tokio runtime is someone else's.
+    reactor: Option<Reactor>,
+    shutdown_timeout: Duration,
+}
+
+impl Owner {
+    /// Default settings for an owner whose root group and threads are called `name`.
+    pub fn builder(name: impl Into<Name>) -> OwnerBuilder {
+        let cores = thread::available_parallelism().map_or(4, NonZero::get);
+        OwnerBuilder {
+            name: name.into(),
+            workers: Some(cores),
+            stack_size: None,
+            blocking_capacity: (4 * cores).clamp(*BLOCKING_CAPACITY.start(), *BLOCKING_CAPACITY.end()),
+            keep_alive: Duration::from_secs(30),
+            shutdown_timeout: Duration::from_secs(30),
+        }
+    }
+
+    /// An owner on the Tokio runtime that the caller is in, for tests. Keep it alive as long as its contexts.
+    ///
+    /// End it by awaiting [`Context::shutdown`] on its root context, which leaves the Tokio runtime running.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Configuration`] for a blank name, and [`ErrorKind::Unsupported`] outside a Tokio runtime.
+    pub fn attach(name: impl Into<Name>) -> Result<Self, Error> {
+        let builder = Self::builder(name);
+        builder.check()?;
+        let handle = Handle::try_current()
+            .map_err(|_| Error::new(ErrorKind::Unsupported, "there is no Tokio runtime here to attach to"))?;
+        Ok(builder.assemble(handle, None))
+    }
+
+    /// The context of the root group. Give each component a [`child`](Context::child) of it.
+    pub fn context(&self) -> Context {
+        self.root.clone()
+    }
+
+    /// Runs `future` on this thread, and with it the tasks of a current-thread owner.
+    ///
+    /// # Panics
+    ///
+    /// When called from async code.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        match &self.reactor {
+            Some(reactor) => reactor.block_on(future),
+            None => self.handle.block_on(future),
+        }
+    }
+
+    /// [`shutdown_by`](Self::shutdown_by) the end of the configured timeout.
+    ///
+    /// # Errors
+    ///
+    /// As for `shutdown_by`.
+    pub fn shutdown(self) -> Result<Report, Error> {
+        let timeout = self.shutdown_timeout;
+        self.shutdown_by(timeout)
+    }
+
+    /// Shuts the root group down, then stops the executor in the time that is left.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] from async code or on an attached owner, where blocking could stall the very tasks
+    /// it waits for. The owner is dropped all the same.
+    pub fn shutdown_by(mut self, deadline: impl Into<Deadline>) -> Result<Report, Error> {
+        let deadline = deadline.into();
+        let Some(reactor) = self.reactor.take_if(|_| Handle::try_current().is_err()) else {
+            let remedy = "this owner cannot block here; await `shutdown` on its context instead";
+            return Err(Error::new(ErrorKind::Unsupported, remedy));
+        };
+        let report = reactor.block_on(self.root.shutdown(deadline));
+        reactor.stop(deadline.instant().saturating_duration_since(Instant::now()));
+        Ok(report)
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if self.root.state() != GroupState::ShutDown {
+            let aborted = self.root.shutdown_now().total().timed_out;
+            tracing::warn!(owner = self.root.name(), aborted, "the owner was dropped without a shutdown");
+        }
+        self.root.resources().spare_threads.close();
+    }
+}
+
+impl fmt::Debug for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Owner").field("root", &self.root).finish_non_exhaustive()
+    }
+}

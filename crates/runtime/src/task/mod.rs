@@ -1,0 +1,90 @@
+//! Tasks: how one is described, started and held.
+
+mod handle;
+mod supervised;
+
+use serde::Serialize;
+
+pub use self::handle::TaskHandle;
+use self::supervised::Supervised;
+use crate::group::Group;
+use crate::sync::Arc;
+use crate::{Error, GroupId, Name, WorkKind};
+
+/// A future larger than this is boxed before it is passed on.
+pub(crate) const LARGEST_INLINE_FUTURE: usize = 1024;
+
+/// The identity of a task. It names the group that issued it, and is never issued again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TaskId {
+    pub(crate) group: GroupId,
+    pub(crate) slot: usize,
+    pub(crate) serial: u64,
+}
+
+/// What a task is for. It labels the task in reports, and does not change how it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    /// A loop that lasts as long as its group.
+    Service,
+    /// A piece of work that ends by itself.
+    #[default]
+    Worker,
+    /// The loop that times a schedule.
+    ScheduleDriver,
+    /// One run of a schedule.
+    ScheduleRun,
+    /// Clean-up.
+    Shutdown,
+    /// Anything else.
+    Other,
+}
+
+/// A task's name, its kind, and what cancellation does to it. A bare name converts into one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TaskSpec {
+    name: Name,
+    kind: TaskKind,
+    drop_on_cancel: bool,
+}
+
+impl TaskSpec {
+    /// A worker that is left to notice cancellation by itself.
+    pub fn new(name: impl Into<Name>) -> Self {
+        Self { name: name.into(), kind: TaskKind::default(), drop_on_cancel: false }
+    }
+
+    /// Sets what the task is for.
+    pub fn kind(self, kind: TaskKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Has the task dropped, at whatever `await` it has reached, when its group is cancelled.
+    pub fn drop_on_cancel(self) -> Self {
+        Self { drop_on_cancel: true, ..self }
+    }
+}
+
+impl From<&'static str> for TaskSpec {
+    fn from(name: &'static str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for TaskSpec {
+    fn from(name: String) -> Self {
+        Self::new(name)
+    }
+}
+
+pub(crate) fn spawn<F>(group: &Arc<Group>, spec: TaskSpec, future: F) -> Result<TaskHandle<F::Output>, Error>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let (ticket, id) = group.admit(spec.name, WorkKind::Task(spec.kind))?;
+    let cell = group.executor().spawn(Supervised::new(future, ticket, spec.drop_on_cancel));
+    Ok(TaskHandle::new(cell, group.clone(), id))
+}

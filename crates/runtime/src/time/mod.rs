@@ -1,0 +1,14 @@
+//! Deadlines, and ticks on the wall clock.
+
+mod clock;
+mod deadline;
+mod grid;
+mod ticks;
+
+pub use self::clock::Clock;
+pub use self::deadline::Deadline;
+pub use self::grid::Tick;
+pub use self::ticks::Ticks;
+
+/// Longer waits are cut to this, so that adding one to an instant cannot overflow.
+const FOREVER: std::time::Duration = std::time::Duration::from_secs(30 * 365 * 24 * 60 * 60);

@@ -1,0 +1,20 @@
+//! Turning panics into values.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs `work`, and returns the message of its panic if it has one.
+///
+/// Callers discard whatever `work` was changing when it panicked, which is what makes it unwind-safe.
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(payload) => payload.downcast_ref::<&str>().copied().unwrap_or("no message").to_owned(),
+    })
+}
+
+/// Drops a result that nobody came for, without letting its destructor take the thread down.
+pub(crate) fn discard<T>(unclaimed: T) {
+    if let Err(panic) = catch(|| drop(unclaimed)) {
+        tracing::error!(panic, "the destructor of an unclaimed result panicked");
+    }
+}
