@@ -1,25 +1,25 @@
 //! From the bytes of a response to the caller's sink: decoding, the limit, and fairness to other tasks.
 
-use flate2::{Decompress, FlushDecompress, Status};
 use gleaner_runtime::yield_now;
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 
 use crate::error::Cause;
+use crate::gunzip::Gunzip;
 use crate::pool::Pool;
 use crate::response::Response;
 
 /// How many bytes are handled before other tasks get a turn. A sender that outpaces us never makes us wait.
-const TURN: usize = 256 << 10;
+///
+/// This is a millisecond or two of work. Much shorter turns would have every job halfway through its body at once,
+/// each holding a buffer that has left the CPU's cache.
+const TURN: usize = 2 << 20;
 
 /// What a step costs beside its bytes, so that a flood of tiny chunks or empty gzip members takes turns too.
 const STEP: usize = 1 << 10;
 
 /// Inflating copies the last 32 KiB of each output aside, so a much smaller buffer would copy everything twice.
 const INFLATE_BUFFER: usize = 128 << 10;
-
-/// The largest window, which reads every gzip stream.
-const WINDOW_BITS: u8 = 15;
 
 /// The caller's sink, behind its limit.
 pub(crate) struct Outlet<S> {
@@ -48,43 +48,31 @@ impl<S: FnMut(&[u8])> Outlet<S> {
     /// Delivers the whole of a response's body, decoded.
     pub(crate) async fn drain(&mut self, response: &mut Response, buffers: &Pool<Box<[u8]>>) -> Result<(), Cause> {
         // Header values point into the read buffer, which can be reused only once they are gone.
-        let gzip = is_gzip(&std::mem::take(&mut response.headers))?;
-        let mut member = None;
-        while let Some(chunk) = response.chunk().await? {
-            let mut rest = &chunk[..];
-            let mut more = true;
-            while more {
-                let handled;
-                (handled, more) = if gzip {
-                    self.inflate(&mut member, &mut rest, buffers)?
-                } else {
-                    self.deliver(rest).map(|()| (rest.len(), false))?
-                };
-                self.spend(handled).await;
-            }
+        if is_gzip(&std::mem::take(&mut response.headers))? {
+            return self.drain_gzip(response, buffers).await;
         }
-        member.map_or(Ok(()), |_| Err(Cause::Gzip))
+        while let Some(chunk) = response.chunk().await? {
+            self.deliver(&chunk)?;
+            self.spend(chunk.len()).await;
+        }
+        Ok(())
     }
 
-    /// Inflates and delivers at most one buffer. Returns the bytes handled, and whether `input` can give more.
-    fn inflate(
-        &mut self,
-        member: &mut Option<Box<Decompress>>,
-        input: &mut &[u8],
-        buffers: &Pool<Box<[u8]>>,
-    ) -> Result<(usize, bool), Cause> {
-        let mut buffer = buffers.take().unwrap_or_else(|| vec![0; INFLATE_BUFFER].into());
-        let state = member.get_or_insert_with(|| Box::new(Decompress::new_gzip(WINDOW_BITS)));
-        let (read, written) = (state.total_in(), state.total_out());
-        let status = state.decompress(input, &mut buffer, FlushDecompress::None).map_err(|_| Cause::Gzip)?;
-        let (read, written) = ((state.total_in() - read) as usize, (state.total_out() - written) as usize);
-        *input = &input[read..];
-        if status == Status::StreamEnd {
-            *member = None;
+    async fn drain_gzip(&mut self, response: &mut Response, buffers: &Pool<Box<[u8]>>) -> Result<(), Cause> {
+        let mut gunzip = Gunzip::default();
+        while let Some(chunk) = response.chunk().await? {
+            let mut input = &chunk[..];
+            while gunzip.has_work(input) {
+                // Borrowed for one step, so that a body that waits for the network holds none.
+                let mut buffer = buffers.take().unwrap_or_else(|| vec![0; INFLATE_BUFFER].into());
+                let (read, written) = gunzip.step(input, &mut buffer)?;
+                input = &input[read..];
+                self.deliver(&buffer[..written])?;
+                buffers.put(buffer);
+                self.spend(read + written).await;
+            }
         }
-        self.deliver(&buffer[..written])?;
-        buffers.put(buffer);
-        Ok((read + written, !input.is_empty() || (member.is_some() && written == INFLATE_BUFFER)))
+        gunzip.finish()
     }
 
     async fn spend(&mut self, bytes: usize) {

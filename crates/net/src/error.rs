@@ -19,7 +19,8 @@ pub struct Error(Box<(Option<RedactedUrl>, Cause)>);
 impl Error {
     /// Whether the server or the proxy turned the login down (401, 403 or 407), so that trying often may lock it.
     pub fn rejects_credentials(&self) -> bool {
-        matches!(self.cause(), Cause::Status(status) | Cause::Tunnel(status) if matches!(status.as_u16(), 401 | 403 | 407))
+        let (Cause::Status(status) | Cause::Tunnel(status)) = self.cause() else { return false };
+        matches!(status.as_u16(), 401 | 403 | 407)
     }
 
     /// Whether the body passed the caller's limit.
@@ -73,9 +74,9 @@ pub(crate) enum Cause {
     #[error("this system trusts no certificate authority; install its CA certificates, or set `tls_ca`")]
     NoSystemRoots,
 
-    #[error("cannot look up the {0}'s name ({1}); check `{option}` and this machine's DNS", option = .0.option())]
+    #[error("cannot look up the {0}'s name ({1}); check `{at}` and this machine's DNS", at = .0.option())]
     Lookup(Peer, io::Error),
-    #[error("connection refused; check that the {0} is running, and the host and port in `{option}`", option = .0.option())]
+    #[error("connection refused; check that the {0} is running, and the host and port in `{at}`", at = .0.option())]
     Refused(Peer),
     #[error("cannot connect to the {0}: {1}")]
     Connect(Peer, io::Error),

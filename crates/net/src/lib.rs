@@ -19,6 +19,7 @@ mod deadline;
 mod dial;
 mod error;
 mod file;
+mod gunzip;
 mod http1;
 mod http2;
 mod net;

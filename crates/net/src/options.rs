@@ -36,7 +36,7 @@ pub struct HttpOptions {
     pub bearer_token_file: String,
     /// Treat a redirect as an error.
     pub not_follow_redirects: bool,
-    /// The proxy to go through. Empty means the one in `HTTP_PROXY` or `HTTPS_PROXY`, unless `NO_PROXY` exempts the host.
+    /// The proxy to go through. Empty leaves it to `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`.
     pub proxy_url: String,
     /// The user name for the proxy.
     pub proxy_username: String,

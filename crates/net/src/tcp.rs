@@ -78,7 +78,6 @@ where
 
 #[cfg(test)]
 mod tests {
-    use ErrorKind::{ConnectionRefused, NetworkUnreachable};
     use tokio::time::{Instant, sleep};
 
     use super::*;
@@ -87,17 +86,18 @@ mod tests {
     type Address = (u64, Result<&'static str, ErrorKind>);
 
     const BLACK_HOLE: Address = (130_000, Err(ErrorKind::TimedOut));
+    const NO_ROUTE: Address = (1, Err(ErrorKind::NetworkUnreachable));
+    const REFUSED: Address = (1, Err(ErrorKind::ConnectionRefused));
 
     #[tokio::test(start_paused = true)]
     async fn the_first_address_to_answer_wins() {
         #[rustfmt::skip]
         let cases: &[(&str, &[Address], Address)] = &[
-            ("a quick first is the only one tried", &[(9, Ok("a")), (0, Ok("b"))],                 (9, Ok("a"))),
-            ("a refusal moves on at once",          &[(1, Err(ConnectionRefused)), (1, Ok("b"))],  (2, Ok("b"))),
-            ("silence moves on after a while",      &[BLACK_HOLE, BLACK_HOLE, (1, Ok("c"))],       (501, Ok("c"))),
-            ("a slow first can still win",          &[(300, Ok("a")), BLACK_HOLE],                 (300, Ok("a"))),
-            ("a refusal is the failure to report",  &[(1, Err(ConnectionRefused)), (1, Err(NetworkUnreachable))],
-                                                                                                   (2, Err(ConnectionRefused))),
+            ("a quick first is the only one tried", &[(9, Ok("a")), (0, Ok("b"))],           (9, Ok("a"))),
+            ("a refusal moves on at once",          &[REFUSED, (1, Ok("b"))],                (2, Ok("b"))),
+            ("silence moves on after a while",      &[BLACK_HOLE, BLACK_HOLE, (1, Ok("c"))], (501, Ok("c"))),
+            ("a slow first can still win",          &[(300, Ok("a")), BLACK_HOLE],           (300, Ok("a"))),
+            ("a refusal is the failure to report",  &[NO_ROUTE, REFUSED, NO_ROUTE],          (3, REFUSED.1)),
         ];
         for (name, addresses, want) in cases {
             let start = Instant::now();

@@ -19,7 +19,7 @@ use crate::pool::Pool;
 use crate::stream::Stream;
 
 /// The size of one read, and so the most that the head of an answer may take.
-const READ_BUFFER: usize = 128 << 10;
+const READ_BUFFER: usize = 64 << 10;
 
 pub(crate) struct Decoder {
     sender: SendRequest<Empty<Bytes>>,
@@ -70,14 +70,9 @@ impl Decoder {
         }
     }
 
-    /// Takes the stream back, whatever state it is in.
-    pub(crate) fn take_stream(&mut self) -> Option<Stream> {
-        self.slot.lock().take()
-    }
-
     /// After a whole answer, returns to the pool and gives the stream back, if both are fit for another.
     pub(crate) fn release(mut self: Box<Self>, pool: &Pool<Box<Self>>) -> Option<Stream> {
-        let stream = self.take_stream();
+        let stream = self.slot.lock().take();
         // Bytes beyond the answer end the connection here, so none is left in the buffer for another job to read.
         self.settle();
         if self.connection.is_none() || !self.sender.is_ready() {

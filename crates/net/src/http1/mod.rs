@@ -1,18 +1,21 @@
 //! HTTP/1.1.
 //!
-//! A hyper connection holds some 30 kB of buffers and queues, and more after a large body. Jobs wake together, so even
+//! A hyper connection holds some 20 kB of buffers and queues, and more after a large body. Jobs wake together, so even
 //! one per exchange would mean one per job. But a job's request is the same bytes each time, and hyper is needed only
 //! for the answer. So we write the request, wait for the socket with nothing else in hand, and then lend it to one of a
 //! few pooled [`Decoder`]s.
 
 mod decoder;
+mod tunnel;
 
 use std::future::poll_fn;
+use std::io;
 
 use http::{HeaderMap, Method};
 use tokio::io::AsyncWriteExt;
 
 pub(crate) use self::decoder::Decoder;
+pub(crate) use self::tunnel::tunnel;
 use crate::error::{Cause, Peer};
 use crate::pool::Pool;
 use crate::response::{Driver, Response};
@@ -44,8 +47,7 @@ impl Message {
     /// Sends the request on a quiet stream, and reads the head of the answer.
     pub(crate) async fn send(&self, mut stream: Stream, decoders: &Pool<Box<Decoder>>) -> Result<Response, Cause> {
         let sent = async {
-            stream.write_all(&self.bytes).await?;
-            stream.flush().await?;
+            self.write(&mut stream).await?;
             poll_fn(|cx| stream.poll_arrival(cx)).await
         };
         sent.await.map_err(|error| Cause::Unanswered.unless_tls(Peer::Server, &error))?;
@@ -56,5 +58,10 @@ impl Message {
             false => Cause::Unanswered.unless_tls(Peer::Server, &error),
         })?;
         Ok(Response::new(head, Driver::Http1(decoder)))
+    }
+
+    async fn write(&self, stream: &mut Stream) -> io::Result<()> {
+        stream.write_all(&self.bytes).await?;
+        stream.flush().await
     }
 }

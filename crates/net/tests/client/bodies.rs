@@ -115,7 +115,7 @@ async fn a_bomb_leaves_turns_to_other_tasks() {
     let mut exchange = pin!(client.stream(LIMIT, |chunk| _ = in_this_turn.fetch_add(chunk.len(), Relaxed)));
     let watched = std::future::poll_fn(|cx| {
         let outcome = exchange.as_mut().poll(cx);
-        assert!(in_this_turn.swap(0, Relaxed) <= 512 << 10);
+        assert!(in_this_turn.swap(0, Relaxed) <= 3 << 20);
         outcome
     });
     watched.await.unwrap();

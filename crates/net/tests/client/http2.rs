@@ -110,7 +110,7 @@ async fn dropping_an_exchange_hangs_up() {
 async fn it_goes_through_the_proxy() {
     let server = echo(None).await;
     let far = server.address;
-    let proxy = Server::http(move |_| Reply::Tunnel(far)).await;
+    let proxy = Server::http(move |_| Reply::Tunnel { to: far, server_speaks_first: true }).await;
     get(json!({"url": server.url("/"), "force_http2": true, "proxy_url": proxy.url("")})).await.unwrap();
     assert_eq!(proxy.last().line(), format!("CONNECT {far}"));
 }

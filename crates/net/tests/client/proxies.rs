@@ -27,7 +27,7 @@ async fn https_is_tunnelled_and_only_the_proxy_sees_its_password() {
     ] {
         let server = Server::start(Some(pki.server()), |_| ok("up")).await;
         let far = server.address;
-        let proxy = Server::start(proxy_tls, move |_| Reply::Tunnel(far)).await;
+        let proxy = Server::start(proxy_tls, move |_| Reply::Tunnel { to: far, server_speaks_first: false }).await;
         options["url"] = server.url("/").into();
         options["password"] = "MARK".into();
         options["proxy_url"] = proxy.url("").replace("//", userinfo).into();

@@ -42,7 +42,10 @@ pub(crate) enum Reply {
     Keep(Vec<u8>),
     Close(Vec<u8>),
     /// Agrees to a `CONNECT`, and leads to this address whatever was asked for.
-    Tunnel(SocketAddr),
+    Tunnel {
+        to: SocketAddr,
+        server_speaks_first: bool,
+    },
 }
 
 pub(crate) fn reply(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Reply {
@@ -154,6 +157,11 @@ impl Server {
     }
 }
 
+pub(crate) async fn say(socket: &mut impl Socket, bytes: &[u8]) -> io::Result<()> {
+    socket.write_all(bytes).await?;
+    socket.flush().await
+}
+
 async fn converse(socket: Box<dyn Socket>, connection: usize, answer: Arc<impl Fn(Heard) -> Reply>) -> io::Result<()> {
     let mut socket = BufReader::new(socket);
     for turn in 0.. {
@@ -166,19 +174,15 @@ async fn converse(socket: Box<dyn Socket>, connection: usize, answer: Arc<impl F
         let length = request.header("Content-Length").map_or(0, |length| length.parse().unwrap());
         (&mut socket).take(length).read_to_string(&mut request.body).await?;
 
-        let reply = answer(request);
-        socket
-            .write_all(match &reply {
-                Reply::Keep(bytes) | Reply::Close(bytes) => bytes,
-                Reply::Tunnel(_) => b"HTTP/1.1 200 OK\r\n\r\n",
-            })
-            .await?;
-        socket.flush().await?;
-        match reply {
-            Reply::Keep(_) => {}
-            Reply::Close(_) => break,
-            Reply::Tunnel(far) => {
-                return tokio::io::copy_bidirectional(&mut socket, &mut TcpStream::connect(far).await?).await.map(drop);
+        match answer(request) {
+            Reply::Keep(bytes) => say(&mut socket, &bytes).await?,
+            Reply::Close(bytes) => return say(&mut socket, &bytes).await,
+            Reply::Tunnel { to, server_speaks_first } => {
+                let mut far = BufReader::new(TcpStream::connect(to).await?);
+                let early = if server_speaks_first { far.fill_buf().await?.len() } else { 0 };
+                say(&mut socket, &[b"HTTP/1.1 200 OK\r\n\r\n", far.buffer()].concat()).await?;
+                far.consume(early);
+                return tokio::io::copy_bidirectional(&mut socket, &mut far).await.map(drop);
             }
         }
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio_rustls::TlsAcceptor;
 
-use crate::server::{Reply, Server, ok};
+use crate::server::{Reply, Server, ok, say};
 use crate::{LIMIT, Process, fails, get};
 
 /// A folder with `NAME.pem` and `NAME.key` for each kind of certificate.
@@ -134,7 +134,7 @@ async fn wrong_files_are_refused_by_name_before_any_request() {
 #[tokio::test]
 async fn a_plain_port_is_recognised() {
     let server = Server::custom(None, async |mut socket, _| {
-        tokio::io::AsyncWriteExt::write_all(&mut socket, b"HTTP/1.1 400 Bad Request\r\n\r\n").await?;
+        say(&mut socket, b"HTTP/1.1 400 Bad Request\r\n\r\n").await?;
         tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
     })
     .await;
