@@ -19,7 +19,7 @@ use crate::pool::Pool;
 use crate::stream::Stream;
 
 /// The size of one read, and so the most that the head of an answer may take.
-const READ_BUFFER: usize = 64 << 10;
+const READ_BUFFER: usize = 128 << 10;
 
 pub(crate) struct Decoder {
     sender: SendRequest<Empty<Bytes>>,
