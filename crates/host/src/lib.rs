@@ -1,1 +1,23 @@
-//! Runs the plugin: standard input, jobs and the one writer.
+//! Runs the plugin: reads its files, carries out the manager's effects, and owns the three standard streams.
+//!
+//! ```text
+//! stdin thread ──┐                                        ┌─► replies, CONFIG frames ─────────┐
+//! signal thread ─┼─► control loop (main thread): manager ─┤                                   ├─► writer thread
+//! probe results ─┘                                        └─► jobs (runner thread) ─► gates ──┘
+//! ```
+//!
+//! Samples never pass through the control loop: a steady collection touches the runner thread and, in batches, the
+//! writer. No thread that does work ever blocks on standard output or standard error.
+
+mod control;
+mod files;
+mod input;
+mod job;
+mod launch;
+mod log;
+mod output;
+mod process;
+mod sync;
+
+pub use launch::Launch;
+pub use process::run;

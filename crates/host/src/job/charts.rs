@@ -1,0 +1,135 @@
+//! A job's charts: those of its collector, and those about the job itself.
+
+use std::time::Duration;
+
+use gleaner_charts::{Chart, ChartKey, Loss, Lost, Origin, Samples};
+use gleaner_manager::{Failure, FailureKind, JobSpec};
+use tokio::time::Instant;
+
+use super::Common;
+
+/// One collection.
+#[derive(Debug)]
+pub(super) struct Cycle {
+    pub(super) began: Instant,
+    pub(super) took: Duration,
+    pub(super) outcome: Result<(), Failure>,
+}
+
+pub(super) struct Charts {
+    collected: Samples,
+    own: OwnCharts,
+    /// When the previous collection began, if the daemon got its values.
+    previous: Option<Instant>,
+}
+
+impl Charts {
+    pub(super) fn new(common: &Common, spec: &JobSpec) -> Self {
+        let origin = Origin {
+            chart_type: spec.full_name.to_string(),
+            plugin: common.plugin.clone(),
+            module: spec.module.clone(),
+            job: spec.name.clone(),
+            update_every: spec.update_every,
+            priority: spec.priority,
+            labels: spec.labels.clone().into_iter().collect(),
+            features: common.features,
+        };
+        Self { own: OwnCharts::new(origin.clone()), collected: Samples::new(origin), previous: None }
+    }
+
+    /// Where the collector stages its values.
+    pub(super) fn samples(&mut self) -> &mut Samples {
+        &mut self.collected
+    }
+
+    /// Appends the frame of a cycle. One that turns out to have no value becomes a failure.
+    pub(super) fn render(&mut self, cycle: &mut Cycle, frame: &mut Vec<u8>) {
+        let since_last = self.previous.take().map(|previous| cycle.began - previous);
+        match cycle.outcome {
+            Ok(()) => {
+                if self.collected.render(frame, since_last) == 0 {
+                    cycle.outcome = Err(Failure::new(FailureKind::Transient, "the collection gave no values"));
+                } else {
+                    self.previous = Some(cycle.began);
+                }
+                self.own.stage_losses(&self.collected);
+            }
+            Err(_) => self.collected.discard(),
+        }
+        self.own.stage_outcome(cycle);
+        self.own.samples.render(frame, since_last);
+    }
+
+    /// Drops a cycle that will not be rendered.
+    pub(super) fn give_up(&mut self) {
+        self.collected.discard();
+        self.previous = None;
+    }
+
+    /// What the last rendered collection left out.
+    pub(super) fn losses(&self) -> impl Iterator<Item = &Lost> {
+        self.collected.losses()
+    }
+
+    pub(super) fn obsolete(&mut self, frame: &mut Vec<u8>) {
+        self.give_up();
+        self.collected.obsolete(frame);
+        self.own.samples.obsolete(frame);
+    }
+}
+
+/// Status and duration have the ids and contexts that Netdata's stock alert and dashboard look for.
+struct OwnCharts {
+    samples: Samples,
+    naming: Naming,
+    status: ChartKey,
+    duration: ChartKey,
+    /// Most jobs never lose anything, and do not pay for a chart of zeros.
+    dropped: Option<ChartKey>,
+}
+
+struct Naming {
+    id_prefix: String,
+    family: String,
+}
+
+impl Naming {
+    fn chart(&self, name: &str, units: &'static str, priority: u32) -> Chart {
+        let (id, context) = (format!("{}_{name}", self.id_prefix), format!("netdata.plugin_data_collection_{name}"));
+        Chart::new(id, context, units).family(self.family.clone()).priority(priority)
+    }
+}
+
+impl OwnCharts {
+    fn new(job: Origin) -> Self {
+        let id_prefix = format!("{}_{}_data_collection", job.plugin.replace('.', "_"), job.chart_type);
+        let naming = Naming { id_prefix, family: job.plugin.clone() };
+        let mut samples = Samples::new(Origin { chart_type: "netdata".to_owned(), ..job });
+        let status = naming.chart("status", "status", 144_000).title("Data Collection Status");
+        let status = samples.declare(status.gauge("success").gauge("failed"));
+        let duration = naming.chart("duration", "ms", 145_000).title("Data Collection Duration");
+        let duration = samples.declare(duration.gauge("duration"));
+        Self { samples, naming, status, duration, dropped: None }
+    }
+
+    fn stage_outcome(&mut self, cycle: &Cycle) {
+        self.samples.set_at(self.status, 0, cycle.outcome.is_ok().into());
+        self.samples.set_at(self.status, 1, cycle.outcome.is_err().into());
+        if cycle.outcome.is_ok() {
+            self.samples.set_at(self.duration, 0, cycle.took.as_millis().try_into().unwrap_or(i64::MAX));
+        }
+    }
+
+    fn stage_losses(&mut self, collected: &Samples) {
+        if self.dropped.is_none() && collected.losses().next().is_some() {
+            let chart = self.naming.chart("dropped", "items", 146_000).title("Data Collection Losses");
+            self.dropped = Some(self.samples.declare(Loss::ALL.map(Loss::name).into_iter().fold(chart, Chart::gauge)));
+        }
+        let Some(chart) = self.dropped else { return };
+        for (index, loss) in Loss::ALL.into_iter().enumerate() {
+            let count = collected.losses().find(|lost| lost.loss == loss).map_or(0, |lost| lost.count);
+            self.samples.set_at(chart, index, count.try_into().unwrap_or(i64::MAX));
+        }
+    }
+}

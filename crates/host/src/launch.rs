@@ -1,0 +1,55 @@
+//! How the plugin was started.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use gleaner_config::Roots;
+use gleaner_wire::Features;
+
+/// All that a run depends on, apart from its modules and its files.
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// The plugin's name, which selects its files and starts its ids. It must hold no white space, `=` or quote.
+    pub plugin: String,
+    /// The plugin's version.
+    pub version: String,
+    /// The directory of the executable, from which an installation's configuration can be found.
+    pub exe_dir: PathBuf,
+    /// No job collects more often than once in this many seconds.
+    pub min_update_every: u32,
+    /// The only module to run, whether or not the main file switches it on.
+    pub module: Option<String>,
+    /// The only jobs of that module to run. Empty means all.
+    pub jobs: Vec<String>,
+    /// Directories to search before the usual ones.
+    pub config_dirs: Vec<PathBuf>,
+    /// Whether to log everything.
+    pub debug: bool,
+    /// Whether a person is watching instead of a daemon.
+    pub terminal: bool,
+    /// The environment variables.
+    pub env: BTreeMap<OsString, OsString>,
+}
+
+impl Launch {
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(&OsString::from(name)).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub(crate) fn features(&self) -> Features {
+        Features::of(self.variable("NETDATA_VERSION").as_deref())
+    }
+
+    pub(crate) fn in_kubernetes(&self) -> bool {
+        let is_set = |name| self.variable(name).is_some_and(|value| !value.is_empty());
+        is_set("KUBERNETES_SERVICE_HOST") && is_set("KUBERNETES_SERVICE_PORT")
+    }
+
+    /// On a terminal the daemon's variables are ignored, as they are by Netdata's own plugins.
+    pub(crate) fn roots(&self) -> Roots {
+        Roots::new(&self.config_dirs, &self.exe_dir, |name| {
+            self.env.get(&OsString::from(name)).filter(|_| !(self.terminal && name.starts_with("NETDATA_"))).cloned()
+        })
+    }
+}
