@@ -1,1 +1,45 @@
 //! From collected values to chart frames.
+//!
+//! A job has one [`Samples`]. Its collector stages values there through either front end, or both:
+//!
+//! - **Declared charts**: the collector [declares](Samples::declare) each [`Chart`] and sets integers by key.
+//! - **The metric store**: the collector writes labelled series to a [`Store`], and a [`Layout`] of [`Template`]s
+//!   and generated charts decides where they go.
+//!
+//! Both feed one slot table, which knows what the daemon has been told and renders the frame. Nearly every collection
+//! has the shape of the one before, so a series is routed and its lines are rendered once, on first sight.
+//!
+//! ```
+//! use gleaner_charts::{Chart, Origin, Samples};
+//!
+//! let mut out = Samples::new(Origin::new("mill", "east"));
+//! out.declare(Chart::new("sacks", "mill.sacks", "sacks/s").counter("filled"));
+//! out.set("filled", 42);
+//!
+//! let mut frame = Vec::new();
+//! out.render(&mut frame, None);
+//! assert!(frame.ends_with(b"BEGIN mill_east.sacks\nSET filled 42\nEND\n"));
+//! ```
+
+mod declared;
+mod labels;
+mod loss;
+mod origin;
+mod route;
+mod samples;
+mod store;
+mod table;
+mod template;
+#[cfg(test)]
+mod testing;
+
+pub use declared::{Chart, Dimension};
+pub use gleaner_wire::chart::{Algorithm, Kind};
+pub use gleaner_wire::{Features, reader};
+pub use loss::{Loss, Lost};
+pub use origin::Origin;
+pub use route::{Layout, rate, unit_in_name};
+pub use samples::Samples;
+pub use store::{Histogram, Limits, Metric, MetricKind, Part, SeriesKey, Store, Summary};
+pub use table::ChartKey;
+pub use template::{Group, Template, TemplateError};

@@ -1,0 +1,217 @@
+//! The front end for collectors that know their charts.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use gleaner_wire::chart::{Algorithm, Kind};
+use gleaner_wire::id::Fingerprint;
+use smallvec::SmallVec;
+
+use crate::labels::Labels;
+use crate::table::{ChartKey, ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
+
+type Text = Cow<'static, str>;
+
+/// A chart, to be given to [`Samples::declare`](crate::Samples::declare).
+///
+/// History follows the chart's id and its dimensions' names. Dashboards and alerts follow its context and labels.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Chart {
+    id: Text,
+    shape: ChartShape,
+    priority: Option<u32>,
+    labels: Vec<(Text, Text)>,
+    dimensions: Vec<Dimension>,
+}
+
+impl Chart {
+    /// A line chart with no dimension yet. The id must be unique within the job.
+    pub fn new(id: impl Into<Text>, context: impl Into<Text>, units: impl Into<Text>) -> Self {
+        let (id, context, units) = (id.into(), context.into(), units.into());
+        let shape = ChartShape { title: id.clone(), context, units, ..ChartShape::new(Lifetime::Declared) };
+        Self { id, shape, priority: None, labels: Vec::new(), dimensions: Vec::new() }
+    }
+
+    /// Sets the heading.
+    pub fn title(mut self, title: impl Into<Text>) -> Self {
+        self.shape.title = title.into();
+        self
+    }
+
+    /// Sets the submenu.
+    pub fn family(mut self, family: impl Into<Text>) -> Self {
+        self.shape.family = family.into();
+        self
+    }
+
+    /// Sets how it is drawn.
+    pub fn kind(mut self, kind: Kind) -> Self {
+        self.shape.kind = kind;
+        self
+    }
+
+    /// Sets its place on the dashboard, lowest first. Otherwise charts stand in the order of their declaration.
+    pub fn priority(mut self, priority: u32) -> Self {
+        self.priority = Some(priority);
+        self
+    }
+
+    /// Sets the seconds between its samples, for a chart that is collected less often than its job.
+    pub fn update_every(mut self, seconds: u32) -> Self {
+        self.shape.update_every = Some(seconds);
+        self
+    }
+
+    /// Keeps it off the dashboard.
+    pub fn hidden(mut self) -> Self {
+        self.shape.hidden = true;
+        self
+    }
+
+    /// Has the daemon store the very first sample, which it otherwise only starts from.
+    pub fn store_first(mut self) -> Self {
+        self.shape.store_first = true;
+        self
+    }
+
+    /// Adds a label.
+    pub fn label(mut self, key: impl Into<Text>, value: impl Into<Text>) -> Self {
+        self.labels.push((key.into(), value.into()));
+        self
+    }
+
+    /// Adds a dimension.
+    pub fn dimension(mut self, dimension: Dimension) -> Self {
+        self.dimensions.push(dimension);
+        self
+    }
+
+    /// Adds a [`Dimension::gauge`].
+    pub fn gauge(self, key: impl Into<Text>) -> Self {
+        self.dimension(Dimension::gauge(key))
+    }
+
+    /// Adds a [`Dimension::counter`].
+    pub fn counter(self, key: impl Into<Text>) -> Self {
+        self.dimension(Dimension::counter(key))
+    }
+}
+
+/// One line of a [`Chart`], or one of its variables.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Dimension {
+    key: Text,
+    name: Option<Text>,
+    style: Style,
+}
+
+impl Dimension {
+    /// Takes the value that is set under `key`, and is named after it.
+    pub fn new(key: impl Into<Text>, algorithm: Algorithm) -> Self {
+        Self { key: key.into(), name: None, style: Style::new(algorithm, Number::Integer) }
+    }
+
+    /// Shows each value as it is.
+    pub fn gauge(key: impl Into<Text>) -> Self {
+        Self::new(key, Algorithm::Absolute)
+    }
+
+    /// Shows the growth per second.
+    pub fn counter(key: impl Into<Text>) -> Self {
+        Self::new(key, Algorithm::Incremental)
+    }
+
+    /// Is neither drawn nor stored, but alerts on the chart can refer to it.
+    pub fn variable(key: impl Into<Text>) -> Self {
+        Self { style: Style::new(Algorithm::Absolute, Number::Variable), ..Self::gauge(key) }
+    }
+
+    /// Gives it a name other than its key.
+    pub fn named(mut self, name: impl Into<Text>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Has the daemon multiply and divide each value.
+    pub fn scaled(mut self, multiplier: i32, divisor: i32) -> Self {
+        self.style = self.style.scaled(multiplier, divisor);
+        self
+    }
+
+    /// Stores it without drawing it.
+    pub fn hidden(mut self) -> Self {
+        self.style.hidden = true;
+        self
+    }
+
+    /// Tells the daemon not to mark a counter that falls as restarted or wrapped.
+    pub fn no_reset(mut self) -> Self {
+        self.style.no_reset = true;
+        self
+    }
+
+    fn wish(&self, position: u32) -> Wish<'_> {
+        let name = self.name.as_deref().unwrap_or(&self.key);
+        let role = if self.style.number == Number::Variable { "variable" } else { "dimension" };
+        let identity = Fingerprint::of([role, &self.key, name]);
+        Wish { identity, name, order: Order::Listed(position), style: self.style }
+    }
+}
+
+/// Finds the slots that a key feeds.
+#[derive(Debug)]
+pub(crate) struct Declared {
+    slots: HashMap<Text, SmallVec<[Slot; 1]>>,
+    next_priority: u32,
+    has_stale_slots: bool,
+}
+
+impl Declared {
+    pub(crate) fn new(first_priority: u32) -> Self {
+        Self { slots: HashMap::default(), next_priority: first_priority, has_stale_slots: false }
+    }
+
+    pub(crate) fn declare(&mut self, chart: Chart, table: &mut Table) -> ChartKey {
+        let Chart { id, mut shape, priority, labels, dimensions } = chart;
+        let identity = Fingerprint::of(["declared", &id]);
+        let earlier = table.find(identity).and_then(|key| table.shape(key)).map(|shape| shape.priority);
+        self.has_stale_slots |= earlier.is_some();
+        shape.priority = priority.or(earlier).unwrap_or_else(|| {
+            let next = self.next_priority.saturating_add(1);
+            std::mem::replace(&mut self.next_priority, next)
+        });
+
+        let key = table.chart(identity, &Arc::new(shape), || id.into_owned());
+        table.label(key, Labels::new(&labels));
+        let key = table.restate(key, dimensions.iter().zip(0..).map(|(dimension, at)| dimension.wish(at)));
+        for (position, dimension) in dimensions.into_iter().enumerate() {
+            self.slots.entry(dimension.key).or_default().push(Slot::new(key, position));
+        }
+        key
+    }
+
+    pub(crate) fn remove(&mut self, chart: ChartKey, table: &mut Table) {
+        table.withdraw(chart);
+        self.has_stale_slots = true;
+    }
+
+    pub(crate) fn slots(&self, key: &str) -> &[Slot] {
+        self.slots.get(key).map_or(&[], |slots| slots)
+    }
+
+    /// Forgets the keys of charts that have gone: in one sweep, however many went.
+    pub(crate) fn tidy(&mut self, table: &Table) {
+        if std::mem::take(&mut self.has_stale_slots) {
+            self.slots.retain(|_, slots| {
+                slots.retain(|slot| table.has(*slot));
+                !slots.is_empty()
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

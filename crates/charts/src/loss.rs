@@ -1,0 +1,99 @@
+//! What a collection left out, so that nothing is dropped in silence.
+
+use std::fmt::Display;
+
+use gleaner_wire::field::cut;
+
+/// Why something that the target reported is on no chart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// The job has as many series as it may.
+    SeriesLimit,
+    /// The metric has as many series as it may.
+    MetricLimit,
+    /// A chart template caps its instances or dimensions.
+    ChartLimit,
+    /// A line of the reply could not be read.
+    BadLine,
+    /// One name came with two types.
+    TypeConflict,
+    /// A histogram or summary contradicts itself or lacks a part.
+    Inconsistent,
+    /// Relabeling took a histogram or summary apart.
+    Relabeling,
+}
+
+impl Loss {
+    /// Every reason.
+    pub const ALL: [Self; 7] = [
+        Self::SeriesLimit,
+        Self::MetricLimit,
+        Self::ChartLimit,
+        Self::BadLine,
+        Self::TypeConflict,
+        Self::Inconsistent,
+        Self::Relabeling,
+    ];
+
+    /// Its name in logs and on charts.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::SeriesLimit => "series_limit",
+            Self::MetricLimit => "metric_limit",
+            Self::ChartLimit => "chart_limit",
+            Self::BadLine => "bad_line",
+            Self::TypeConflict => "type_conflict",
+            Self::Inconsistent => "inconsistent",
+            Self::Relabeling => "relabeling",
+        }
+    }
+
+    /// What the operator can do about it.
+    pub const fn advice(self) -> &'static str {
+        match self {
+            Self::SeriesLimit => "raise `max_time_series`, or leave series out with `selector`",
+            Self::MetricLimit => "raise `max_time_series_per_metric`, or leave series out with `selector`",
+            Self::ChartLimit => "raise `max_instances` or `max_dims` in the chart's template",
+            Self::BadLine => "the target writes lines that are not in its format; the others are still read",
+            Self::TypeConflict => "one name has two types; rename one with `relabeling`, or correct the target",
+            Self::Inconsistent => {
+                "a histogram or summary lacks a part or does not add up; check `selector` and the target"
+            }
+            Self::Relabeling => {
+                "`relabeling` must treat all parts of a histogram or summary alike, and keep them apart"
+            }
+        }
+    }
+}
+
+/// What one collection lost for one reason.
+#[derive(Clone, Debug)]
+pub struct Lost {
+    /// The reason.
+    pub loss: Loss,
+    /// How many series, lines, charts or dimensions.
+    pub count: u64,
+    /// The first of them.
+    pub example: String,
+}
+
+const MAX_EXAMPLE: usize = 300;
+
+/// The losses of one collection.
+#[derive(Debug, Default)]
+pub(crate) struct Losses(Vec<Lost>);
+
+impl Losses {
+    pub(crate) fn add(&mut self, loss: Loss, count: usize, example: impl Display) {
+        let count = count as u64;
+        match self.0.iter_mut().find(|lost| lost.loss == loss) {
+            Some(lost) => lost.count += count,
+            None if count == 0 => {}
+            None => self.0.push(Lost { loss, count, example: cut(&example.to_string(), MAX_EXAMPLE).to_owned() }),
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Lost> {
+        self.0.iter()
+    }
+}

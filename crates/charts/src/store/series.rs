@@ -1,0 +1,183 @@
+//! One series: its staged parts, and the values that they give.
+
+use smallvec::SmallVec;
+
+use super::{FamilyKey, MetricKind, Part};
+use crate::labels::Labels;
+use crate::route::Route;
+
+/// Counts collections, failed ones too. A stamp that equals the current one marks something as staged.
+pub(super) type Cycle = u32;
+
+/// The most buckets or quantiles of one series.
+pub(super) const MAX_PARTS: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Cell {
+    pub(super) part: Part,
+    value: f64,
+    written: Cycle,
+    pub(super) route: Route,
+}
+
+/// How a series' parts depend on each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Independent,
+    Histogram,
+    Summary,
+}
+
+/// Whether the staged parts can be charted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Sound,
+    /// There is nothing to show, which is no fault: a NaN, or a summary of no recent observation.
+    Empty,
+    Inconsistent,
+}
+
+#[derive(Debug)]
+pub(super) struct Series {
+    /// In the order of their parts.
+    pub(super) cells: SmallVec<[Cell; 1]>,
+    pub(super) labels: Labels,
+    pub(super) family: FamilyKey,
+    written: Cycle,
+    form: Form,
+    /// Whether this cycle gave it a bucket twice, or too many.
+    is_spoilt: bool,
+    /// Successful collections since it was last charted.
+    pub(super) idle: u8,
+    /// Whether it has a place within the limits.
+    pub(super) is_admitted: bool,
+}
+
+impl Series {
+    pub(super) fn new(family: FamilyKey, kind: MetricKind, labels: Labels) -> Self {
+        let form = match kind {
+            MetricKind::Histogram => Form::Histogram,
+            MetricKind::Summary => Form::Summary,
+            _ => Form::Independent,
+        };
+        let mut cells = SmallVec::new();
+        if form == Form::Histogram {
+            // These are charted even if the target leaves them out.
+            cells.extend([Part::INFINITY, Part::SUM, Part::COUNT].map(Cell::new));
+        }
+        Self { cells, labels, family, written: 0, form, is_spoilt: false, idle: 0, is_admitted: false }
+    }
+
+    pub(super) fn is_written(&self, cycle: Cycle) -> bool {
+        self.written == cycle
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, part: Part, value: f64, cycle: Cycle) {
+        if self.written != cycle {
+            (self.written, self.is_spoilt) = (cycle, false);
+        }
+        match self.cells.binary_search_by_key(&part, |cell| cell.part) {
+            Ok(position) => {
+                let cell = &mut self.cells[position];
+                self.is_spoilt |= cell.written == cycle && self.form == Form::Histogram && part < Part::SUM;
+                (cell.value, cell.written) = (value, cycle);
+            }
+            Err(_) => self.insert(Cell { value, written: cycle, ..Cell::new(part) }),
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, cell: Cell) {
+        if self.cells.len() >= MAX_PARTS {
+            self.cells.retain(|old| old.written == cell.written || old.part >= Part::INFINITY);
+        }
+        if self.cells.len() >= MAX_PARTS {
+            self.is_spoilt = true;
+        } else {
+            self.cells.insert(self.cells.partition_point(|old| old.part < cell.part), cell);
+        }
+    }
+
+    /// Gives back the room that was left over while its parts arrived.
+    pub(super) fn shrink(&mut self) {
+        self.cells.shrink_to_fit();
+    }
+
+    #[inline]
+    pub(super) fn verdict(&self, cycle: Cycle) -> Verdict {
+        if self.written != cycle {
+            return Verdict::Empty;
+        }
+        let mut staged = self.cells.iter().filter(|cell| cell.written == cycle);
+        match self.form {
+            _ if self.is_spoilt => Verdict::Inconsistent,
+            Form::Independent if staged.any(|cell| cell.value.is_finite()) => Verdict::Sound,
+            Form::Independent => Verdict::Empty,
+            Form::Histogram => histogram(staged),
+            Form::Summary => summary(staged),
+        }
+    }
+
+    /// Gives each part of a sound series with the value to chart. A histogram's buckets stop being cumulative, and its
+    /// last one is whatever the count has beyond the others.
+    #[inline]
+    pub(super) fn flatten(&mut self, cycle: Cycle, mut chart: impl FnMut(&Labels, &mut Cell, f64)) {
+        let staged = |cell: &Cell| (cell.written == cycle).then_some(cell.value);
+        let count = self.cells.last().and_then(staged).unwrap_or(0.0);
+        let mut below = 0.0;
+        for cell in &mut self.cells {
+            let value = match (self.form, cell.part) {
+                (Form::Independent | Form::Summary, _) => staged(cell),
+                (Form::Histogram, Part::INFINITY) => Some(count - below),
+                (Form::Histogram, Part::SUM | Part::COUNT) => staged(cell).or(Some(0.0)),
+                (Form::Histogram, _) => staged(cell).map(|total| total - std::mem::replace(&mut below, total)),
+            };
+            if let Some(value) = value {
+                chart(&self.labels, cell, value);
+            }
+        }
+    }
+
+    /// The parts that [`Self::flatten`] may have given.
+    pub(super) fn charted(&self, cycle: Cycle) -> impl Iterator<Item = &Cell> {
+        self.cells.iter().filter(move |cell| cell.written == cycle || cell.part >= Part::INFINITY)
+    }
+}
+
+impl Cell {
+    fn new(part: Part) -> Self {
+        Self { part, value: 0.0, written: 0, route: Route::Unknown }
+    }
+}
+
+fn histogram<'a>(staged: impl Iterator<Item = &'a Cell>) -> Verdict {
+    let (mut has_bucket, mut below, mut count) = (false, 0.0, 0.0);
+    for cell in staged {
+        match cell.part {
+            Part::COUNT => count = cell.value,
+            Part::SUM if cell.value.is_nan() => return Verdict::Inconsistent,
+            Part::SUM => {}
+            Part::INFINITY => has_bucket = true,
+            _ if cell.value >= below => (has_bucket, below) = (true, cell.value),
+            _ => return Verdict::Inconsistent,
+        }
+    }
+    if has_bucket && count.is_finite() && count >= below { Verdict::Sound } else { Verdict::Inconsistent }
+}
+
+fn summary<'a>(staged: impl Iterator<Item = &'a Cell>) -> Verdict {
+    let (mut totals, mut quantiles, mut numbers) = (0, 0, 0);
+    for cell in staged {
+        match cell.part {
+            _ if cell.value.is_infinite() => return Verdict::Inconsistent,
+            Part::SUM | Part::COUNT => totals += usize::from(!cell.value.is_nan()),
+            _ => (quantiles, numbers) = (quantiles + 1, numbers + usize::from(!cell.value.is_nan())),
+        }
+    }
+    match (totals, quantiles, numbers) {
+        (_, 1.., 0) => Verdict::Empty,
+        (2, _, _) => Verdict::Sound,
+        _ => Verdict::Inconsistent,
+    }
+}

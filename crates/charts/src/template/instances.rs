@@ -1,0 +1,53 @@
+//! The labels that split a template chart into instances.
+
+use super::spec::InstancesSpec;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Instances {
+    listed: Vec<String>,
+    /// With `*`, the keys that it leaves out.
+    all_but: Option<Vec<String>>,
+    optional: Vec<String>,
+}
+
+/// One label of an instance's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mark<'a> {
+    pub(crate) key: &'a str,
+    pub(crate) value: &'a str,
+    pub(crate) is_optional: bool,
+}
+
+impl Instances {
+    pub(super) fn compile(spec: &InstancesSpec) -> Result<Self, &'static str> {
+        let keys = || spec.by_labels.iter().map(|key| key.trim());
+        let excluded: Vec<String> = keys().filter_map(|key| key.strip_prefix('!')).map(str::to_owned).collect();
+        let is_listed = |key: &&str| *key != "*" && !key.starts_with('!') && !excluded.iter().any(|other| other == key);
+        let listed: Vec<String> = keys().filter(is_listed).map(str::to_owned).collect();
+        let optional: Vec<String> = spec.optional_by_labels.iter().map(|key| key.trim().to_owned()).collect();
+        let takes_all = keys().any(|key| key == "*");
+
+        let mut all: Vec<&String> = listed.iter().chain(&optional).chain(&excluded).collect();
+        all.sort_unstable();
+        if all.iter().any(|key| key.is_empty()) || all.windows(2).any(|pair| pair[0] == pair[1]) {
+            Err("`instances` has a label key that is blank or given twice")
+        } else if optional.iter().any(|key| key == "*" || key.starts_with('!')) || (takes_all && !optional.is_empty()) {
+            Err("`optional_by_labels` takes plain keys, and does not go with `*`")
+        } else {
+            Ok(Self { listed, all_but: takes_all.then_some(excluded), optional })
+        }
+    }
+
+    /// The instance that a series with these labels, in key order, belongs to. `None` if it lacks a listed key.
+    pub(crate) fn of<'a>(&self, labels: &'a [(&'a str, impl AsRef<str>)]) -> Option<Vec<Mark<'a>>> {
+        let all = || labels.iter().map(|(key, value)| Mark { key, value: value.as_ref(), is_optional: false });
+        let find = |key: &String| all().find(|mark| mark.key == key);
+        let mut marks = self.listed.iter().map(find).collect::<Option<Vec<_>>>()?;
+        if let Some(excluded) = &self.all_but {
+            marks.extend(all().filter(|mark| !self.listed.iter().chain(excluded).any(|key| key == mark.key)));
+        }
+        let optional = self.optional.iter().filter_map(find).filter(|mark| !mark.value.trim().is_empty());
+        marks.extend(optional.map(|mark| Mark { is_optional: true, ..mark }));
+        Some(marks)
+    }
+}
