@@ -1,1 +1,52 @@
 //! What a collector author sees.
+//!
+//! A collector holds only what is particular to its target: its options, its charts and how to read the values.
+//! Timers, retries, deadlines, logging and the protocol belong to the host.
+//!
+//! ```
+//! use gleaner_sdk::charts::{Chart, Samples};
+//! use gleaner_sdk::{Collector, Env, Module, Result};
+//!
+//! #[derive(Default, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+//! struct Config {
+//!     /// How many sacks each collection fills.
+//!     pace: i64,
+//! }
+//!
+//! struct Mill {
+//!     pace: i64,
+//!     filled: i64,
+//! }
+//!
+//! impl Collector for Mill {
+//!     const NAME: &str = "mill";
+//!     type Config = Config;
+//!
+//!     async fn new(config: Config, _: &Env, out: &mut Samples) -> Result<Self> {
+//!         out.declare(Chart::new("sacks", "mill.sacks", "sacks/s").title("Sacks filled").counter("filled"));
+//!         Ok(Self { pace: config.pace, filled: 0 })
+//!     }
+//!
+//!     async fn collect(&mut self, out: &mut Samples) -> Result<()> {
+//!         self.filled += self.pace;
+//!         out.set("filled", self.filled);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! assert_eq!(Module::of::<Mill>().name(), "mill");
+//! ```
+
+pub mod bench;
+mod collector;
+mod env;
+mod error;
+mod module;
+
+pub use collector::Collector;
+pub use env::{ConfigDir, Env, Shared};
+pub use error::{Error, Result};
+pub use module::{Blueprint, Instance, Module};
+pub use {
+    gleaner_charts as charts, gleaner_config as config, gleaner_net as net, gleaner_runtime as runtime, tracing as log,
+};

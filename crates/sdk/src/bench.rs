@@ -1,0 +1,115 @@
+//! Runs a collector with no daemon, and gives its charts as the daemon would have them.
+//!
+//! Tests use it with a [`Server`] that stands in for the target.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Instant;
+
+use gleaner_charts::reader::Reader;
+use gleaner_charts::{Lost, Origin, Samples};
+use gleaner_config::Node;
+use gleaner_net::Net;
+use gleaner_runtime::{Context, TaskSpec};
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+
+use crate::{Env, Instance, Module, Result, Shared};
+
+/// One job, collected on demand.
+pub struct Bench {
+    instance: Instance,
+    samples: Samples,
+    reader: Reader,
+    last_start: Option<Instant>,
+}
+
+impl Bench {
+    /// Surroundings that owe nothing to the machine: no proxy and no data files. The job's name is `test`.
+    pub fn env(context: &Context) -> Env {
+        let (net, shared) = (Net::new("gleaner", |_| None), Arc::new(Shared::new(Vec::new())));
+        Env { job: "test".to_owned(), net, isolated: context.isolated("bench", 1), shared }
+    }
+
+    /// Builds and checks a job with these options, which is its first collection. An unknown option is an error.
+    pub async fn start(module: &Module, options: &Node, env: &Env) -> Result<Self> {
+        let (blueprint, warnings) = module.configure(options)?;
+        if let Some(warning) = warnings.first() {
+            return Err(io::Error::other(warning.to_string()).into());
+        }
+        let (mut samples, started) = (Samples::new(Origin::new(module.name(), &env.job)), Instant::now());
+        let instance = blueprint.start(env, &mut samples).await?;
+        let mut bench = Self { instance, samples, reader: Reader::default(), last_start: None };
+        bench.render(started)?;
+        Ok(bench)
+    }
+
+    /// Collects once. Fails too on a line that the daemon would refuse or misread.
+    pub async fn collect(&mut self) -> Result<()> {
+        let started = Instant::now();
+        self.instance.collect(&mut self.samples).await.inspect_err(|_| self.samples.discard())?;
+        self.render(started)
+    }
+
+    /// The charts after the last collection that succeeded.
+    pub fn charts(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// What that collection left out.
+    pub fn losses(&self) -> impl Iterator<Item = &Lost> {
+        self.samples.losses()
+    }
+
+    fn render(&mut self, started: Instant) -> Result<()> {
+        let mut frame = Vec::new();
+        self.samples.render(&mut frame, self.last_start.replace(started).map(|last| started - last));
+        self.reader.forget_obsolete();
+        Ok(self.reader.read(&frame)?)
+    }
+}
+
+/// An HTTP server on loopback that answers every request with one page. It stops when it is dropped.
+pub struct Server {
+    address: SocketAddr,
+    context: Context,
+}
+
+impl Server {
+    /// Calls `page` for each request.
+    pub async fn start(context: &Context, page: impl Fn() -> String + Send + Sync + 'static) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let server = Self { address: listener.local_addr()?, context: context.child("server") };
+        let (context, page) = (server.context.clone(), Arc::new(page));
+        let accept = async move {
+            while let Ok((socket, _)) = listener.accept().await {
+                let page = page.clone();
+                let answer = hyper::service::service_fn(move |_| {
+                    std::future::ready(Ok::<_, Infallible>(hyper::Response::new(Full::new(Bytes::from(page())))))
+                });
+                let connection =
+                    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(socket), answer);
+                if context.spawn(TaskSpec::new("connection").drop_on_cancel(), connection).is_err() {
+                    break;
+                }
+            }
+        };
+        server.context.spawn(TaskSpec::new("accept").drop_on_cancel(), accept)?;
+        Ok(server)
+    }
+
+    /// The address of `path`, which starts with a slash.
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.context.cancel();
+    }
+}

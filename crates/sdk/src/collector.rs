@@ -1,0 +1,40 @@
+//! The trait that every collector implements.
+
+use std::time::Duration;
+
+use gleaner_charts::Samples;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Env, Result};
+
+/// Reads one target, again and again. Each job has an instance of its own.
+///
+/// The methods share a thread with other jobs. They must not block it or start tasks: what can block goes to
+/// [`Env::isolated`]. Any of them may be dropped at an `await`, when its time is up or the job stops.
+pub trait Collector: Sized + Send + 'static {
+    /// The module's name: its file is `<NAME>.conf`, and its chart ids start with it.
+    const NAME: &str;
+    /// The seconds between collections, unless the job says.
+    const UPDATE_EVERY: u32 = 1;
+
+    /// A job's options. `Default` gives the value of each that is absent, and doc comments become its form.
+    type Config: Default + Serialize + DeserializeOwned + JsonSchema + Send + 'static;
+
+    /// Prepares to collect, and declares the charts that are known beforehand.
+    fn new(config: Self::Config, env: &Env, out: &mut Samples) -> impl Future<Output = Result<Self>> + Send;
+
+    /// The first collection, which decides whether the job starts.
+    fn check(&mut self, out: &mut Samples) -> impl Future<Output = Result<()>> + Send {
+        self.collect(out)
+    }
+
+    /// Stages the current values. After an error, none of them is sent.
+    fn collect(&mut self, out: &mut Samples) -> impl Future<Output = Result<()>> + Send;
+
+    /// The job's own limit on one collection, so that the host's does not cut it short. Zero is none.
+    fn timeout(_config: &Self::Config) -> Duration {
+        Duration::ZERO
+    }
+}

@@ -1,0 +1,72 @@
+//! What the host lends to a job.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gleaner_net::{HttpClient, HttpOptions, Net};
+use gleaner_runtime::Isolated;
+use tokio::sync::OnceCell;
+
+use crate::Result;
+
+/// The surroundings of one job.
+#[derive(Clone)]
+pub struct Env {
+    /// The job's name.
+    pub job: String,
+    /// The network settings of the process.
+    pub net: Net,
+    /// Runs the job's blocking calls. One that hangs holds up no other job.
+    pub isolated: Isolated,
+    /// What all jobs have in common.
+    pub shared: Arc<Shared>,
+}
+
+impl Env {
+    /// A client for these options. Nothing is sent yet.
+    pub async fn http(&self, options: &HttpOptions) -> Result<HttpClient> {
+        Ok(HttpClient::new(options, &self.net, &self.isolated).await?)
+    }
+
+    /// The one `T` that all jobs share. The first job to ask has `load` read it, on a thread where it may block.
+    pub async fn load_once<T: Any + Send + Sync>(&self, load: fn(&[ConfigDir]) -> T) -> Result<Arc<T>> {
+        let cell = self
+            .shared
+            .loaded
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(TypeId::of::<T>())
+            .or_default()
+            .clone();
+        let shared = self.shared.clone();
+        let read = || self.isolated.run(move || Arc::new(load(&shared.config_dirs)) as Loaded);
+        Ok(cell.get_or_try_init(read).await?.clone().downcast().expect("a value is kept under its own type"))
+    }
+}
+
+type Loaded = Arc<dyn Any + Send + Sync>;
+
+/// What the jobs of one run have in common.
+#[derive(Debug)]
+pub struct Shared {
+    config_dirs: Vec<ConfigDir>,
+    loaded: Mutex<HashMap<TypeId, Arc<OnceCell<Loaded>>>>,
+}
+
+impl Shared {
+    /// Takes the directories in which collectors look for their data files, in the order of search.
+    pub fn new(config_dirs: Vec<ConfigDir>) -> Self {
+        Self { config_dirs, loaded: Mutex::default() }
+    }
+}
+
+/// A directory with module files, such as `/etc/netdata/gleaner`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigDir {
+    /// It need not exist.
+    pub path: PathBuf,
+    /// Whether a package installed it.
+    pub stock: bool,
+}

@@ -1,0 +1,137 @@
+//! A collector with its type erased, which is how the host holds it.
+
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use gleaner_charts::Samples;
+use gleaner_config::{CommonKeys, Decoder, Node, Warning};
+use serde_json::Value;
+
+use crate::{Collector, Env, Result};
+
+type Boxed<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// One kind of collector, as a plugin lists it.
+#[derive(Clone)]
+pub struct Module {
+    name: &'static str,
+    update_every: u32,
+    reader: Arc<dyn ReadOptions>,
+}
+
+impl Module {
+    /// The module of `C`. It costs next to nothing until a job uses it.
+    pub fn of<C: Collector>() -> Self {
+        Self { name: C::NAME, update_every: C::UPDATE_EVERY, reader: Arc::new(OptionReader::<C>(OnceLock::new())) }
+    }
+
+    /// See [`Collector::NAME`].
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// See [`Collector::UPDATE_EVERY`].
+    pub fn update_every(&self) -> u32 {
+        self.update_every
+    }
+
+    /// The JSON Schema of its own options.
+    pub fn schema(&self) -> &Value {
+        self.reader.schema()
+    }
+
+    /// Reads a job's options, less the keys that all jobs have. It touches no file and no network.
+    pub fn configure(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error> {
+        self.reader.read(options)
+    }
+}
+
+/// A job's options, found to be of the right form.
+pub struct Blueprint(Box<dyn Start>);
+
+impl Blueprint {
+    /// The options with defaults filled in. Credentials stand in it as they were written.
+    pub fn options(&self) -> Value {
+        self.0.options()
+    }
+
+    /// Builds the collector and checks it. The check is the first collection, and its values stay staged in `out`.
+    pub async fn start(self, env: &Env, out: &mut Samples) -> Result<Instance> {
+        self.0.start(env, out).await
+    }
+}
+
+/// A collector that has passed its check.
+pub struct Instance {
+    collector: Box<dyn Collect>,
+    timeout: Duration,
+}
+
+impl Instance {
+    /// See [`Collector::collect`].
+    pub async fn collect(&mut self, out: &mut Samples) -> Result<()> {
+        self.collector.collect(out).await
+    }
+
+    /// See [`Collector::timeout`].
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+}
+
+trait ReadOptions: Send + Sync {
+    fn schema(&self) -> &Value;
+    fn read(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error>;
+}
+
+struct OptionReader<C: Collector>(OnceLock<Decoder<C::Config>>);
+
+impl<C: Collector> OptionReader<C> {
+    fn decoder(&self) -> &Decoder<C::Config> {
+        self.0.get_or_init(|| Decoder::with_defaults(&C::Config::default()).suggesting(CommonKeys::KEYS))
+    }
+}
+
+impl<C: Collector> ReadOptions for OptionReader<C> {
+    fn schema(&self) -> &Value {
+        self.decoder().schema()
+    }
+
+    fn read(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error> {
+        let (config, warnings) = self.decoder().decode(options)?;
+        Ok((Blueprint(Box::new(Configured::<C>(config))), warnings))
+    }
+}
+
+trait Start: Send {
+    fn options(&self) -> Value;
+    fn start<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance>;
+}
+
+struct Configured<C: Collector>(C::Config);
+
+impl<C: Collector> Start for Configured<C> {
+    fn options(&self) -> Value {
+        serde_json::to_value(&self.0).expect("options serialise as JSON")
+    }
+
+    fn start<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance> {
+        Box::pin(async move {
+            let timeout = C::timeout(&self.0);
+            let mut collector = Box::new(C::new(self.0, env, out).await?);
+            collector.check(out).await?;
+            Ok(Instance { collector, timeout })
+        })
+    }
+}
+
+trait Collect: Send {
+    fn collect<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, ()>;
+}
+
+impl<C: Collector> Collect for C {
+    fn collect<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, ()> {
+        Box::pin(Collector::collect(self, out))
+    }
+}
