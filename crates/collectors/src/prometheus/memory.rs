@@ -1,0 +1,103 @@
+//! The lines of recent scrapes, less their values.
+//!
+//! A target writes nearly the same lines in nearly the same order each time. So each line knows the one that followed
+//! it last, and most are recognised by a single comparison. The rest are found by hash.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::names::{NameId, Names, Spread};
+use super::text::Type;
+
+/// About what a line costs beyond its text, here and further down.
+const LINE_COST: usize = 128;
+const NAME_COST: usize = 512;
+
+/// A position in [`Memory`].
+pub(super) type LineId = u32;
+
+/// What a line says about its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Meaning {
+    /// With what its labels make it look like.
+    Sample(Option<Spread>),
+    Type(Type),
+    Help,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Known {
+    start: u32,
+    length: u32,
+    /// The line that followed it last time.
+    pub(super) next: LineId,
+    /// Where it was last staged.
+    pub(super) staged_at: u32,
+    pub(super) name: NameId,
+    pub(super) meaning: Meaning,
+}
+
+/// Holds the series of each sample, and the whole of each `# TYPE` and `# HELP` line.
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    text: Vec<u8>,
+    pub(super) lines: Vec<Known>,
+    by_text: HashTable<LineId>,
+    hasher: RandomState,
+    pub(super) names: Names,
+}
+
+impl Memory {
+    #[inline]
+    pub(super) fn text(&self, line: &Known) -> &[u8] {
+        text_of(&self.text, line)
+    }
+
+    pub(super) fn find(&self, text: &[u8]) -> Option<LineId> {
+        self.by_text.find(self.hasher.hash_one(text), |&id| self.text(&self.lines[id as usize]) == text).copied()
+    }
+
+    /// Adds a line that is not there yet.
+    pub(super) fn add(&mut self, text: &[u8], name: &str, meaning: Meaning) -> LineId {
+        let (id, name) = (self.lines.len() as LineId, self.names.intern(name));
+        let (start, length) = (self.text.len() as u32, text.len() as u32);
+        self.lines.push(Known { start, length, next: id + 1, staged_at: 0, name, meaning });
+        self.text.extend_from_slice(text);
+        let rehash = |&id: &LineId| self.hasher.hash_one(text_of(&self.text, &self.lines[id as usize]));
+        self.by_text.insert_unique(self.hasher.hash_one(text), id, rehash);
+        id
+    }
+
+    /// About how many bytes its lines make the job hold.
+    pub(super) fn cost(&self) -> usize {
+        self.text.len() + self.lines.len() * LINE_COST + self.names.len() * NAME_COST
+    }
+
+    /// A memory of these lines alone, which get the positions 0, 1, 2 and so on.
+    pub(super) fn keeping(&self, ids: impl Iterator<Item = LineId>) -> Self {
+        let mut kept = Self::default();
+        for line in ids.map(|id| &self.lines[id as usize]) {
+            kept.add(self.text(line), self.names.text(line.name), line.meaning);
+        }
+        kept
+    }
+
+    pub(super) fn trim(&mut self) {
+        trim(&mut self.text);
+        trim(&mut self.lines);
+    }
+}
+
+#[inline]
+fn text_of<'a>(all: &'a [u8], line: &Known) -> &'a [u8] {
+    &all[line.start as usize..][..line.length as usize]
+}
+
+/// Gives back most of the room that doubling has left unused, but not so much that each new line moves everything.
+pub(super) fn trim<T>(items: &mut Vec<T>) {
+    if items.capacity() > items.len() + items.len() / 4 + 16 {
+        items.shrink_to(items.len() + items.len() / 16);
+    }
+}

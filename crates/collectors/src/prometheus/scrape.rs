@@ -1,0 +1,299 @@
+//! Reads a body as it arrives, and stages each line's value.
+//!
+//! Nothing here touches the charts, so a transfer that breaks leaves no trace. Memory grows with the distinct lines of
+//! a body, up to a budget, and not with its length.
+
+use std::fmt;
+
+use super::memory::{Known, LineId, Meaning, Memory, trim};
+use super::names::{Role, Spread};
+use super::text::{self, Fault, Line, Series};
+
+const MAX_LINE: usize = 1 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// Once half the budget is spent, a name with this many samples gets no more, so that small metrics still fit.
+const LARGE_METRIC: u32 = 1000;
+
+/// Says whether a sample is worth remembering when memory is short.
+pub(super) trait Wanted: Fn(&Series<'_>, Role) -> bool {}
+impl<F: Fn(&Series<'_>, Role) -> bool> Wanted for F {}
+
+/// One distinct line of the current body.
+#[derive(Clone, Copy, Debug)]
+struct Staged {
+    value: f64,
+    line: LineId,
+    /// Its line number: the last, if it came more than once.
+    number: u32,
+}
+
+/// One sample of a body that has been read to its end.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sample {
+    /// The same in each scrape that has this series in this spelling, until [`Scrape::begin`] says otherwise.
+    pub(super) line: LineId,
+    pub(super) role: Role,
+    pub(super) value: f64,
+}
+
+/// How many lines were passed over for one reason, and the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Skipped {
+    pub(super) count: usize,
+    number: u32,
+    fault: Option<Fault>,
+}
+
+impl Skipped {
+    fn note(skipped: &mut Option<Self>, number: u32, fault: Option<Fault>) {
+        skipped.get_or_insert(Self { count: 0, number, fault }).count += 1;
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.fault {
+            Some(fault) => write!(f, "line {}: {fault}", self.number),
+            None => write!(f, "line {}: the job holds all the text that its limit allows", self.number),
+        }
+    }
+}
+
+/// The state of reading one body.
+#[derive(Debug, Default)]
+struct Progress {
+    /// The start of a line whose end has not arrived.
+    partial: Vec<u8>,
+    number: u32,
+    previous: Option<LineId>,
+    has_repeats: bool,
+    bad: Option<Skipped>,
+    over_budget: Option<Skipped>,
+}
+
+/// Reads one body after another from the same target.
+#[derive(Debug)]
+pub(super) struct Scrape {
+    memory: Memory,
+    budget: usize,
+    staged: Vec<Staged>,
+    /// By line, for the staged samples.
+    roles: Vec<Role>,
+    progress: Progress,
+    /// How many lines the last whole body staged.
+    usual_length: usize,
+}
+
+impl Scrape {
+    pub(super) fn new(budget: usize) -> Self {
+        let (memory, progress) = (Memory::default(), Progress::default());
+        Self { memory, budget, staged: Vec::new(), roles: Vec::new(), progress, usual_length: 0 }
+    }
+
+    /// Starts a body. When many lines have gone from the target it forgets them, and gives the former ids of the rest
+    /// in the order of their new ones.
+    pub(super) fn begin(&mut self) -> Option<Vec<LineId>> {
+        let (known, live) = (self.memory.lines.len(), self.staged.len().max(self.usual_length));
+        let spare = if self.progress.over_budget.is_some() { 0 } else { live / 4 + 64 };
+        let kept = (known > live + spare).then(|| self.staged.iter().map(|staged| staged.line).collect::<Vec<_>>());
+        if let Some(kept) = &kept {
+            self.memory = self.memory.keeping(kept.iter().copied());
+            self.roles.truncate(kept.len());
+        }
+        self.memory.names.clear_statements();
+        self.staged.clear();
+        self.progress = Progress::default();
+        kept
+    }
+
+    /// Reads the next piece of the body, which may end anywhere.
+    pub(super) fn read(&mut self, chunk: &[u8], wanted: &impl Wanted) {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', chunk) {
+            if start == 0 && !self.progress.partial.is_empty() {
+                self.keep_partial(&chunk[..end]);
+                self.read_partial(wanted);
+            } else {
+                self.line(&chunk[start..end], wanted);
+            }
+            start = end + 1;
+        }
+        self.keep_partial(&chunk[start..]);
+    }
+
+    /// Ends a body that has arrived whole.
+    pub(super) fn end(&mut self, wanted: &impl Wanted) {
+        self.read_partial(wanted);
+        self.progress.partial = Vec::new();
+        if self.progress.has_repeats {
+            // Two spellings of one series are two lines here, and the later one must win.
+            self.staged.sort_by_key(|staged| staged.number);
+        }
+        self.usual_length = self.staged.len();
+        self.memory.trim();
+        trim(&mut self.staged);
+    }
+
+    /// The samples of the body, in its order.
+    #[inline]
+    pub(super) fn samples(&self) -> impl Iterator<Item = Sample> {
+        self.staged.iter().filter_map(|&Staged { value, line, .. }| {
+            let known = &self.memory.lines[line as usize];
+            let role = || self.memory.names.settle(known.name, self.roles[line as usize]);
+            matches!(known.meaning, Meaning::Sample(_)).then(|| Sample { line, role: role(), value })
+        })
+    }
+
+    /// One more than the largest line id.
+    pub(super) fn known_lines(&self) -> usize {
+        self.memory.lines.len()
+    }
+
+    pub(super) fn series(&self, sample: Sample) -> Series<'_> {
+        Series::parse(self.text(sample.line)).expect("only what has been read once is remembered")
+    }
+
+    /// A sample's series as the target wrote it.
+    pub(super) fn written(&self, sample: Sample) -> impl fmt::Display {
+        String::from_utf8_lossy(self.text(sample.line))
+    }
+
+    /// The `# HELP` of a sample's metric, or nothing.
+    pub(super) fn help(&self, sample: Sample) -> String {
+        let line = self.memory.names.help(self.memory.lines[sample.line as usize].name, sample.role);
+        match line.map(|line| text::parse(self.text(line))) {
+            Some(Ok(Line::Help { text, .. })) => text::help(text),
+            _ => String::new(),
+        }
+    }
+
+    /// The lines that could not be read.
+    pub(super) fn bad(&self) -> Option<Skipped> {
+        self.progress.bad
+    }
+
+    /// The samples that there was no memory for.
+    pub(super) fn over_budget(&self) -> Option<Skipped> {
+        self.progress.over_budget
+    }
+
+    fn text(&self, line: LineId) -> &[u8] {
+        self.memory.text(&self.memory.lines[line as usize])
+    }
+
+    /// Keeps one byte more than a line may have, which is enough to refuse it.
+    fn keep_partial(&mut self, bytes: &[u8]) {
+        let partial = &mut self.progress.partial;
+        partial.extend_from_slice(&bytes[..bytes.len().min(MAX_LINE + 1 - partial.len())]);
+    }
+
+    fn read_partial(&mut self, wanted: &impl Wanted) {
+        let mut line = std::mem::take(&mut self.progress.partial);
+        self.line(&line, wanted);
+        line.clear();
+        self.progress.partial = line;
+    }
+
+    #[inline]
+    fn line(&mut self, line: &[u8], wanted: &impl Wanted) {
+        self.progress.number = self.progress.number.saturating_add(1);
+        let expected = self.progress.previous.map_or(0, |previous| self.memory.lines[previous as usize].next);
+        let recognised = self.memory.lines.get(expected as usize).and_then(|known| self.value_if(known, line));
+        if let Some(value) = recognised {
+            self.stage(expected, value);
+        } else if let Some((id, value)) = self.unexpected(line, wanted) {
+            if let Some(previous) = self.progress.previous {
+                self.memory.lines[previous as usize].next = id;
+            }
+            self.stage(id, value);
+        }
+    }
+
+    /// The line's value, if it is the known line.
+    #[inline]
+    fn value_if(&self, known: &Known, line: &[u8]) -> Option<f64> {
+        let written = self.memory.text(known);
+        let rest = line.strip_prefix(written).filter(|_| line.len() <= MAX_LINE)?;
+        match known.meaning {
+            Meaning::Sample(_) => text::value_after(written, rest).ok(),
+            Meaning::Type(_) | Meaning::Help => rest.is_empty().then_some(0.0),
+        }
+    }
+
+    /// Finds a line by hash, or else reads it in full.
+    fn unexpected(&mut self, line: &[u8], wanted: &impl Wanted) -> Option<(LineId, f64)> {
+        // Only a guess at where the series ends. A wrong one finds nothing, or fails the comparison.
+        let guess = match line.first() {
+            Some(b'#') => None,
+            _ => memchr::memrchr(b'}', line).map(|brace| brace + 1).or_else(|| memchr::memchr(b' ', line)),
+        };
+        if let Some(id) = self.memory.find(&line[..guess.unwrap_or(line.len())])
+            && let Some(value) = self.value_if(&self.memory.lines[id as usize], line)
+        {
+            return Some((id, value));
+        }
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        match if line.len() > MAX_LINE { Err(Fault::Length) } else { text::parse(line) } {
+            Ok(Line::Nothing) => None,
+            Ok(Line::Help { name, .. }) => Some((self.remember(line, &name, Meaning::Help)?, 0.0)),
+            Ok(Line::Type { name, declared }) => Some((self.remember(line, &name, Meaning::Type(declared))?, 0.0)),
+            Ok(Line::Sample { series, written, value }) => {
+                Some((self.remember_sample(written, &series, wanted)?, value))
+            }
+            Err(fault) => {
+                Skipped::note(&mut self.progress.bad, self.progress.number, Some(fault));
+                None
+            }
+        }
+    }
+
+    fn remember_sample(&mut self, written: &[u8], series: &Series<'_>, wanted: &impl Wanted) -> Option<LineId> {
+        let suggested = Spread::suggested_by(series);
+        let mut has_room = true;
+        if self.memory.cost() > self.budget / 2 {
+            let names = &self.memory.names;
+            let name = names.find(&series.name);
+            if !wanted(series, name.map_or(Role::Untyped, |name| names.role(name, suggested))) {
+                return self.memory.find(written);
+            }
+            has_room = name.is_none_or(|name| names.samples(name) < LARGE_METRIC);
+        }
+        let id = match has_room {
+            true => self.remember(written, &series.name, Meaning::Sample(suggested)),
+            false => self.memory.find(written),
+        };
+        if id.is_none() {
+            Skipped::note(&mut self.progress.over_budget, self.progress.number, None);
+        }
+        id
+    }
+
+    fn remember(&mut self, text: &[u8], name: &str, meaning: Meaning) -> Option<LineId> {
+        self.memory.find(text).or_else(|| {
+            (self.memory.cost() + text.len() <= self.budget).then(|| {
+                self.roles.push(Role::Untyped);
+                self.memory.add(text, name, meaning)
+            })
+        })
+    }
+
+    #[inline]
+    fn stage(&mut self, id: LineId, value: f64) {
+        let Memory { lines, names, .. } = &mut self.memory;
+        let known = &mut lines[id as usize];
+        match known.meaning {
+            Meaning::Sample(suggested) => self.roles[id as usize] = names.sample(known.name, suggested),
+            Meaning::Type(declared) => names.declare(known.name, declared),
+            Meaning::Help => names.describe(known.name, id),
+        }
+        let staged = Staged { value, line: id, number: self.progress.number };
+        match self.staged.get_mut(known.staged_at as usize) {
+            Some(earlier) if earlier.line == id => (*earlier, self.progress.has_repeats) = (staged, true),
+            _ => {
+                known.staged_at = self.staged.len() as u32;
+                self.staged.push(staged);
+            }
+        }
+        self.progress.previous = Some(id);
+    }
+}
