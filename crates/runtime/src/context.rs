@@ -165,7 +165,8 @@ impl Context {
     ///
     /// The call itself, before any `await`, closes the whole subtree to new work and then cancels it. The future
     /// waits for tasks and blocking calls to end, and at `deadline` aborts the remaining tasks and returns. A task that
-    /// awaits the shutdown of its own group is therefore waiting for itself.
+    /// awaits the shutdown of its own group is therefore waiting for itself. The deadline is a timer of the Tokio
+    /// runtime that polls the future.
     ///
     /// Another call can bring the deadline forward but not put it back, and every call gets the same report.
     pub fn shutdown<D: Into<Deadline>>(&self, deadline: D) -> impl Future<Output = Report> + Send + 'static + use<D> {

@@ -60,6 +60,8 @@ mod group;
 mod owner;
 mod sync;
 mod task;
+#[cfg(test)]
+mod testing;
 mod time;
 mod unwind;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::{Builder, Handle, RuntimeFlavor};
 use tokio::time::Instant;
 
 use crate::blocking::ThreadCache;
@@ -79,6 +79,7 @@ impl OwnerBuilder {
         self.check()?;
         let mut tokio = self.workers.map_or_else(Builder::new_current_thread, |_| Builder::new_multi_thread());
         tokio
+            .enable_all()
             .worker_threads(self.workers.unwrap_or(1))
             .thread_name(&*self.name)
             .thread_keep_alive(self.keep_alive)
@@ -135,6 +136,9 @@ impl Owner {
     ///
     /// End it by awaiting [`Context::shutdown`] on its root context, which leaves the Tokio runtime running.
     ///
+    /// A paused clock does not wait for other threads: it jumps to the next timer while an
+    /// [`Isolated`](crate::Isolated) call or a runner is still at work.
+    ///
     /// # Errors
     ///
     /// [`ErrorKind::Configuration`] for a blank name, and [`ErrorKind::Unsupported`] outside a Tokio runtime.
@@ -175,6 +179,9 @@ impl Owner {
 
     /// Shuts the root group down, then stops the executor in the time that is left.
     ///
+    /// The deadline holds even if tasks have blocked every worker and runner. Only a task that blocks the thread of a
+    /// current-thread owner can overrun it, since that is the thread of this call.
+    ///
     /// # Errors
     ///
     /// [`ErrorKind::Unsupported`] from async code or on an attached owner, where blocking could stall the very tasks
@@ -185,7 +192,13 @@ impl Owner {
             let remedy = "this owner cannot block here; await `shutdown` on its context instead";
             return Err(Error::new(ErrorKind::Unsupported, remedy));
         };
-        let report = reactor.block_on(self.root.shutdown(deadline));
+        let report = if self.handle.runtime_flavor() == RuntimeFlavor::CurrentThread {
+            reactor.block_on(self.root.shutdown(deadline))
+        } else {
+            // A task that blocks its worker can stop the workers' timers, and the deadline must pass regardless.
+            let timer = Reactor::start(self.root.name(), Builder::new_current_thread().enable_time())?;
+            timer.block_on(self.root.shutdown(deadline))
+        };
         reactor.stop(deadline.instant().saturating_duration_since(Instant::now()));
         Ok(report)
     }
@@ -204,5 +217,87 @@ impl Drop for Owner {
 impl fmt::Debug for Owner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Owner").field("root", &self.root).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use super::*;
+    use crate::testing::{AMPLE, hang, holding, logged};
+
+    #[test]
+    fn bad_settings_are_refused() {
+        let good = || Owner::builder("test");
+        for bad in [
+            Owner::builder(" "),
+            Owner::builder("a\0b"),
+            good().workers(0),
+            good().stack_size(0),
+            good().blocking_capacity(2),
+            good().blocking_capacity(513),
+        ] {
+            assert_eq!(bad.build().unwrap_err().kind(), ErrorKind::Configuration);
+        }
+        assert_eq!(Owner::attach("test").unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn defaults_follow_the_cores() {
+        let (cores, defaults) = (thread::available_parallelism().unwrap().get(), Owner::builder("test"));
+        assert_eq!((defaults.workers, defaults.blocking_capacity), (Some(cores), (4 * cores).min(512)));
+        assert_eq!([defaults.keep_alive, defaults.shutdown_timeout], [Duration::from_secs(30); 2]);
+    }
+
+    #[test]
+    fn every_context_of_a_current_thread_owner_runs_on_the_callers_thread() {
+        let owner = Owner::builder("test").current_thread().build().unwrap();
+        let task = owner.context().child("a").child("b").spawn("where", async { thread::current().id() });
+        assert_eq!(owner.block_on(task.unwrap()), Ok(thread::current().id()));
+    }
+
+    #[test]
+    fn shutdown_lets_tasks_clean_up() {
+        for builder in [Owner::builder("test").current_thread(), Owner::builder("test").workers(2)] {
+            let owner = builder.build().unwrap();
+            let context = owner.context();
+            owner.context().spawn("tidy", async move { context.cancelled().await }).unwrap();
+            let report = owner.shutdown().unwrap();
+            assert!(report.is_healthy() && report.total().cancelled == 1, "{report:?}");
+        }
+    }
+
+    #[test]
+    fn shutdown_does_not_outwait_its_deadline_for_a_blocked_worker() {
+        let owner = Owner::builder("test").workers(1).build().unwrap();
+        let ((_release, hang), (started, has_started)) = (hang(), std::sync::mpsc::channel());
+        owner.context().spawn("stuck", async move { started.send(()).map(|()| hang()) }).unwrap();
+        has_started.recv().unwrap();
+        assert_eq!(owner.shutdown_by(Duration::from_millis(5)).unwrap().total().timed_out, 1);
+    }
+
+    #[tokio::test]
+    async fn shutdown_is_an_error_from_async_code() {
+        let owner = Owner::builder("test").build().unwrap();
+        assert_eq!(owner.shutdown().unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn dropping_an_owner_drops_its_tasks_and_warns() {
+        let owner = Owner::builder("test").current_thread().build().unwrap();
+        let (context, held) = (owner.context(), Arc::new(()));
+        context.spawn("held", holding(held.clone())).unwrap();
+        assert_eq!(logged(|| drop(owner)), [tracing::Level::WARN]);
+        assert_eq!(Arc::strong_count(&held), 1);
+        assert_eq!(context.spawn("late", pending::<()>()).unwrap_err().kind(), ErrorKind::Closed);
+    }
+
+    #[tokio::test]
+    async fn an_attached_owner_leaves_its_runtime_running() {
+        let owner = Owner::attach("test").unwrap();
+        assert!(owner.context().shutdown(AMPLE).await.is_healthy());
+        assert!(logged(|| drop(owner)).is_empty());
+        assert_eq!(tokio::spawn(async { 7 }).await.unwrap(), 7);
     }
 }

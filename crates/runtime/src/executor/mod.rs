@@ -74,3 +74,6 @@ impl Drop for Executor {
 pub async fn yield_now() {
     tokio::task::yield_now().await;
 }
+
+#[cfg(test)]
+mod tests;

@@ -11,7 +11,7 @@ pub(crate) struct Reactor(Option<Runtime>);
 
 impl Reactor {
     pub(crate) fn start(name: &str, builder: &mut Builder) -> Result<Self, Error> {
-        let runtime = builder.enable_all().build().map_err(|cause| Error::cannot_start(name, &cause))?;
+        let runtime = builder.build().map_err(|cause| Error::cannot_start(name, &cause))?;
         Ok(Self(Some(runtime)))
     }
 

@@ -17,7 +17,7 @@ use crate::{Error, blocking};
 const TURN: Duration = Duration::from_micros(250);
 
 pub(super) fn start(queue: &Arc<Queue>, name: &str, stack_size: Option<usize>) -> Result<(), Error> {
-    let reactor = Reactor::start(name, Builder::new_current_thread().thread_name(name))?;
+    let reactor = Reactor::start(name, Builder::new_current_thread().enable_all().thread_name(name))?;
     let drainer = queue.drainer();
     blocking::start_thread(name, stack_size, move || run(drainer, &reactor))
 }

@@ -88,3 +88,6 @@ where
     let cell = group.executor().spawn(Supervised::new(future, ticket, spec.drop_on_cancel));
     Ok(TaskHandle::new(cell, group.clone(), id))
 }
+
+#[cfg(test)]
+mod tests;

@@ -12,3 +12,6 @@ pub use self::ticks::Ticks;
 
 /// Longer waits are cut to this, so that adding one to an instant cannot overflow.
 const FOREVER: std::time::Duration = std::time::Duration::from_secs(30 * 365 * 24 * 60 * 60);
+
+#[cfg(test)]
+mod tests;

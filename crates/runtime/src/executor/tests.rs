@@ -1,0 +1,104 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Barrier};
+use std::thread;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
+
+use crate::testing::{AMPLE, attached, hang, holding, thread_exit};
+use crate::{JoinError, Owner, yield_now};
+
+/// Needs the timer and the I/O driver of whichever runtime it is in.
+async fn sleep_and_talk() -> u8 {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    let (mut server, _) = listener.accept().await.unwrap();
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    client.write_u8(7).await.unwrap();
+    server.read_u8().await.unwrap()
+}
+
+#[test]
+fn a_runner_drives_its_descendants_sockets_and_timers_with_no_other_thread() {
+    // Nobody calls `block_on` on this owner, so its own drivers never turn.
+    let owner = Owner::builder("test").current_thread().build().unwrap();
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let task = async move { sender.send((sleep_and_talk().await, thread::current())) };
+    owner.context().runner("apart").unwrap().child("job").spawn("talk", task).unwrap();
+    let (byte, thread) = receiver.recv_timeout(AMPLE).unwrap();
+    assert_eq!((byte, thread.name()), (7, Some("apart")));
+}
+
+#[tokio::test]
+async fn sockets_and_timers_are_served_beside_a_task_that_never_rests() {
+    let (_owner, group) = attached();
+    for context in [group.runner("runner").unwrap(), group] {
+        for wakes_itself in [false, true] {
+            let done = Arc::new(AtomicBool::new(false));
+            let seen = done.clone();
+            let busy = context.spawn("busy", async move {
+                while !seen.load(Ordering::Relaxed) {
+                    if wakes_itself { wake_self().await } else { yield_now().await }
+                }
+            });
+            assert_eq!(context.spawn("talk", sleep_and_talk()).unwrap().await, Ok(7));
+            done.store(true, Ordering::Relaxed);
+            busy.unwrap().await.unwrap();
+        }
+    }
+}
+
+async fn wake_self() {
+    let mut woken = false;
+    std::future::poll_fn(|cx| {
+        if std::mem::replace(&mut woken, true) {
+            return std::task::Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        std::task::Poll::Pending
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_blocked_runner_holds_up_neither_other_tasks_nor_shutdown() {
+    let (_owner, group) = attached();
+    let ((_release, hang), (started, has_started)) = (hang(), oneshot::channel());
+    group.runner("runner").unwrap().spawn("stuck", async move { started.send(()).map(|()| hang()) }).unwrap();
+    has_started.await.unwrap();
+    assert_eq!(group.spawn("talk", sleep_and_talk()).unwrap().await, Ok(7));
+    assert_eq!(group.shutdown(Duration::from_millis(1)).await.groups()[1].remaining[0].name, "stuck");
+}
+
+#[tokio::test]
+async fn a_runner_leaves_when_its_group_is_gone() {
+    let (_owner, group) = attached();
+    let task = group.runner("runner").unwrap().spawn("mark", async { Some(thread_exit()) });
+    assert!(task.unwrap().await.unwrap().unwrap().await.is_err());
+}
+
+#[tokio::test]
+async fn a_runner_drops_its_aborted_tasks_and_leaves_at_shutdown() {
+    let (_owner, group) = attached();
+    let (runner, held) = (group.runner("runner").unwrap(), Arc::new(()));
+    let parked = runner.spawn("parked", holding(held.clone())).unwrap();
+    let exit = runner.spawn("mark", async { Some(thread_exit()) }).unwrap().await.unwrap().unwrap();
+    group.shutdown_now();
+    assert!(exit.await.is_err());
+    assert_eq!((parked.await, Arc::strong_count(&held)), (Err(JoinError::Aborted), 1));
+}
+
+#[test]
+fn workers_run_tasks_in_parallel() {
+    let owner = Owner::builder("test").workers(3).build().unwrap();
+    let barrier = Arc::new(Barrier::new(3));
+    let tasks = [(); 3].map(|()| {
+        let barrier = barrier.clone();
+        owner.context().spawn("meet", async move { barrier.wait() }).unwrap()
+    });
+    for task in tasks {
+        owner.block_on(task).unwrap();
+    }
+}
