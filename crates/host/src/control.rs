@@ -13,8 +13,8 @@ use crate::output::Output;
 
 /// The most messages whose frames leave together.
 const BATCH: usize = 256;
-/// A daemon that stops closes both pipes, and the broken output may be noticed before the end of the input.
-const GOODBYE: Duration = Duration::from_millis(100);
+/// How long messages are still taken in once the process is to end.
+const WIND_DOWN: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub(crate) enum Message {
@@ -63,26 +63,35 @@ impl Control {
     /// Returns when the process should end. By then the writer has an answer for every call.
     pub(crate) fn run(mut self, inbox: &Receiver<Message>) -> Ending {
         self.carry_out();
-        let ending = loop {
+        let first = self.serve(inbox);
+        self.wind_down(inbox, &first);
+        self.handle(Event::Stop);
+        self.flush();
+        self.ending.filter(|later| matches!(later, Ending::Asked(_))).unwrap_or(first)
+    }
+
+    fn serve(&mut self, inbox: &Receiver<Message>) -> Ending {
+        loop {
             self.flush();
             if let Some(ending) = self.ending.take() {
-                break ending;
+                return ending;
             }
             let deadline = self.manager.next_deadline();
             let patience = deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             let first = inbox.recv_timeout(patience).unwrap_or(Message::Event(Event::Tick));
             [first].into_iter().chain(inbox.try_iter().take(BATCH)).for_each(|message| self.receive(message));
-        };
-        if let Ending::OutputFailed(_) = ending {
-            let until = Instant::now() + GOODBYE;
-            while let Some(left) = until.checked_duration_since(Instant::now()).filter(|_| self.ending.is_none()) {
-                inbox.recv_timeout(left).into_iter().for_each(|message| self.receive(message));
-            }
         }
-        inbox.try_iter().for_each(|message| self.receive(message));
-        self.handle(Event::Stop);
-        self.flush();
-        self.ending.filter(|later| matches!(later, Ending::Asked(_))).unwrap_or(ending)
+    }
+
+    /// Takes in the calls that have been read already. After a failed write it also waits for a request to stop: a
+    /// daemon that stops closes both pipes, and the broken output may be noticed before the end of the input.
+    fn wind_down(&mut self, inbox: &Receiver<Message>, first: &Ending) {
+        let until = Instant::now() + WIND_DOWN;
+        while let Some(left) = until.checked_duration_since(Instant::now()) {
+            let expects_more = matches!((first, &self.ending), (Ending::OutputFailed(_), None));
+            let Ok(message) = inbox.recv_timeout(if expects_more { left } else { Duration::ZERO }) else { return };
+            self.receive(message);
+        }
     }
 
     fn receive(&mut self, message: Message) {

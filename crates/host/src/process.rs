@@ -31,8 +31,8 @@ const LOG_ENDS_WITHIN: Duration = Duration::from_millis(3300);
 
 /// Runs the plugin until it is told to stop.
 ///
-/// It takes over the standard streams, the signals, the panic hook and the global `tracing` subscriber, so call it once,
-/// from `main`, and return what it returns.
+/// It takes over the standard streams, the signals, the panic hook and the global `tracing` subscriber, so call it
+/// once, from `main`, and return what it returns.
 pub fn run(launch: &Launch, modules: Vec<Module>) -> ExitCode {
     start_and_run(launch, modules).unwrap_or_else(|cause| {
         // The log's own thread may be what could not start.

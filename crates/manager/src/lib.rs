@@ -1,7 +1,7 @@
 //! Every decision about jobs, as a pure state machine.
 //!
-//! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It does
-//! no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
+//! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It
+//! does no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
 //!
 //! | Word | Meaning |
 //! | --- | --- |

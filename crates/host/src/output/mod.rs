@@ -1,8 +1,8 @@
 //! The one writer of standard output.
 //!
 //! The daemon has a current chart, so frames must not interleave, and it disables a plugin for a sample of a chart
-//! whose definition was lost, so an accepted frame is never dropped. Memory is bounded from the other end instead: while
-//! the writer is behind, jobs wait at their [`Gate`]s and make no frames.
+//! whose definition was lost, so an accepted frame is never dropped. Memory is bounded from the other end instead:
+//! while the writer is behind, jobs wait at their [`Gate`]s and make no frames.
 
 mod gate;
 mod pool;
