@@ -32,6 +32,7 @@ mod table;
 mod template;
 #[cfg(test)]
 mod testing;
+pub mod texts;
 
 pub use declared::{Chart, Dimension};
 pub use gleaner_wire::chart::{Algorithm, Kind};

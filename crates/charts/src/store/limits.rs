@@ -36,7 +36,8 @@ struct Claims {
 
 impl Store {
     /// Admits the waiting series that have values, as far as the limits allow, and forgets those no longer written.
-    pub(super) fn admit(&mut self, shadowed: &[FamilyKey], losses: &mut Losses) {
+    /// Returns how many charts the admitted ones need if all are generated.
+    pub(super) fn admit(&mut self, shadowed: &[FamilyKey], losses: &mut Losses) -> usize {
         let mut waiting = std::mem::take(&mut self.waiting);
         let mut new = Vec::new();
         for &key in &waiting {
@@ -52,13 +53,11 @@ impl Store {
         if !new.is_empty() && (self.series.len() > series || new.iter().any(is_crowded)) {
             new = self.ration(new, losses);
         }
-        for key in new {
-            self.series[key].is_admitted = true;
-            self.series[key].shrink();
-        }
+        let charts = new.into_iter().map(|key| self.series[key].admit()).sum();
         waiting.retain(|&key| self.series.get(key).is_some_and(|series| !series.is_admitted));
         waiting.shrink_to(2 * waiting.len());
         self.waiting = waiting;
+        charts
     }
 
     /// Gives those of `new` that fit, and forgets idle series to make room for them.

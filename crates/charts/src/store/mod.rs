@@ -8,11 +8,9 @@ mod series;
 use std::fmt;
 use std::hash::BuildHasher;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use slotmap::SlotMap;
-use smallvec::SmallVec;
 
 pub use self::accumulate::{Histogram, Summary};
 pub use self::limits::Limits;
@@ -22,7 +20,7 @@ use self::series::{Cycle, Series, Verdict};
 use crate::labels::Labels;
 use crate::loss::{Loss, Losses};
 use crate::route::{GeneratedShapes, Layout, Router, Source};
-use crate::table::Table;
+use crate::table::{Table, unlist};
 
 slotmap::new_key_type! {
     /// Names one series for as long as the store keeps it.
@@ -39,6 +37,8 @@ struct Family {
     metric: Metric<'static>,
     shapes: GeneratedShapes,
     series: usize,
+    /// Above that of each family that had the name before. The lowest wins when several are written.
+    seniority: u32,
 }
 
 /// Holds the series of one job. Only what is written in a collection is charted for it, and the last write wins.
@@ -51,8 +51,8 @@ pub struct Store {
     by_labels: HashTable<SeriesKey>,
     hasher: RandomState,
     families: SlotMap<FamilyKey, Family>,
-    /// Oldest first. A name has several only while its kind is changing, or the target contradicts itself.
-    by_name: HashMap<Box<str>, SmallVec<[FamilyKey; 1]>>,
+    /// A name has several only while its kind is changing, or the target contradicts itself.
+    by_name: HashTable<FamilyKey>,
     /// The series that are not admitted.
     waiting: Vec<SeriesKey>,
     limits: Limits,
@@ -68,7 +68,7 @@ impl Default for Store {
             by_labels: HashTable::new(),
             hasher: RandomState::default(),
             families: SlotMap::default(),
-            by_name: HashMap::default(),
+            by_name: HashTable::new(),
             waiting: Vec::new(),
             limits: Limits::default(),
             router: Router::new(Layout::new("").generating(RETENTION.into())),
@@ -87,6 +87,11 @@ impl Store {
     /// Limits the number of series.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
+    }
+
+    /// Makes room for about this many new series at once, where doubling would leave much of it unused.
+    pub fn reserve(&mut self, series: usize) {
+        self.series.reserve(series);
     }
 
     /// Writes a gauge or a counter. A value that is not finite is left out.
@@ -161,7 +166,7 @@ impl Store {
     /// Feeds what was written in this collection to the table.
     pub(crate) fn publish(&mut self, table: &mut Table, losses: &mut Losses) {
         let shadowed = self.shadowed();
-        self.admit(&shadowed, losses);
+        table.reserve(self.admit(&shadowed, losses));
 
         let mut expired = Vec::new();
         for (key, series) in &mut self.series {
@@ -198,13 +203,16 @@ impl Store {
 
     /// The families that give way to an older one of their name, because both were written. In key order.
     fn shadowed(&self) -> Vec<FamilyKey> {
-        if self.by_name.len() == self.families.len() {
+        if self.families.values().all(|family| family.seniority == 0) {
             return Vec::new();
         }
         let written = self.series.values().filter(|series| series.is_written(self.cycle));
         let written: foldhash::HashSet<_> = written.map(|series| series.family).collect();
-        let rivals = self.by_name.values().flat_map(|keys| keys.iter().filter(|key| written.contains(key)).skip(1));
-        let mut shadowed: Vec<_> = rivals.copied().collect();
+        let rivals =
+            |key: FamilyKey| self.named(&self.families[key].metric.name).filter(|other| written.contains(other));
+        let is_shadowed =
+            |&key: &FamilyKey| rivals(key).any(|other| self.families[other].seniority < self.families[key].seniority);
+        let mut shadowed: Vec<_> = written.iter().copied().filter(is_shadowed).collect();
         shadowed.sort_unstable();
         shadowed
     }
@@ -222,18 +230,25 @@ impl Store {
         promotion.finish(table);
     }
 
+    fn named(&self, name: &str) -> impl Iterator<Item = FamilyKey> {
+        self.by_name
+            .iter_hash(self.hasher.hash_one(name))
+            .copied()
+            .filter(move |&key| self.families[key].metric.name == name)
+    }
+
     fn find_family(&self, metric: &Metric<'_>) -> Option<FamilyKey> {
-        self.by_name.get(&*metric.name)?.iter().copied().find(|&key| self.families[key].metric.kind == metric.kind)
+        self.named(&metric.name).find(|&key| self.families[key].metric.kind == metric.kind)
     }
 
     fn family(&mut self, metric: &Metric<'_>) -> FamilyKey {
-        if let Some(key) = self.find_family(metric) {
-            return key;
-        }
-        let family = Family { metric: metric.to_static(), shapes: GeneratedShapes::default(), series: 0 };
-        let key = self.families.insert(family);
-        self.by_name.entry(metric.name.as_ref().into()).or_default().push(key);
-        key
+        self.find_family(metric).unwrap_or_else(|| {
+            let seniority = self.named(&metric.name).map(|key| self.families[key].seniority + 1).max().unwrap_or(0);
+            let shapes = GeneratedShapes::default();
+            let key = self.families.insert(Family { metric: metric.to_static(), shapes, series: 0, seniority });
+            let hash = |&key: &FamilyKey| self.hasher.hash_one(&*self.families[key].metric.name);
+            *self.by_name.insert_unique(hash(&key), key, hash).get()
+        })
     }
 
     fn forget(&mut self, key: SeriesKey) {
@@ -241,18 +256,12 @@ impl Store {
         if series.idle == 0 {
             series.cells.iter().for_each(|cell| self.router.touch(&cell.route));
         }
-        if let Ok(entry) = self.by_labels.find_entry(hash_of(&series, &self.hasher), |&other| other == key) {
-            entry.remove();
-        }
-        self.families[series.family].series -= 1;
-        if self.families[series.family].series == 0
-            && let Some(Family { metric, .. }) = self.families.remove(series.family)
-            && let Some(rivals) = self.by_name.get_mut(&*metric.name)
-        {
-            rivals.retain(|&mut key| key != series.family);
-            if rivals.is_empty() {
-                self.by_name.remove(&*metric.name);
-            }
+        unlist(&mut self.by_labels, hash_of(&series, &self.hasher), key);
+        let family = &mut self.families[series.family];
+        family.series -= 1;
+        if family.series == 0 {
+            unlist(&mut self.by_name, self.hasher.hash_one(&*family.metric.name), series.family);
+            self.families.remove(series.family);
         }
     }
 

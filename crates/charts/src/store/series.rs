@@ -99,9 +99,11 @@ impl Series {
         }
     }
 
-    /// Gives back the room that was left over while its parts arrived.
-    pub(super) fn shrink(&mut self) {
+    /// Gives it its place, now that its parts have arrived. Returns how many charts would be generated for it.
+    pub(super) fn admit(&mut self) -> usize {
+        self.is_admitted = true;
         self.cells.shrink_to_fit();
+        if self.form == Form::Independent { 1 } else { 3 }
     }
 
     #[inline]

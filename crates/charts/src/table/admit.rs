@@ -17,7 +17,7 @@ use slotmap::SlotMap;
 use smallvec::SmallVec;
 
 use super::encode::Encoder;
-use super::{ChartEntry, ChartKey, DimensionEntry, Number, Order, State, shape};
+use super::{ChartEntry, ChartKey, DimensionEntry, Number, State, shape};
 use crate::loss::{Loss, Losses};
 
 /// Settles all charts that are new or withdrawn. Returns whether any was refused, and so must be looked at again.
@@ -41,12 +41,12 @@ pub(super) fn charts(
     for ((_, cap), keys) in capped {
         let members = keys.iter().map(|&key| {
             let chart = &charts[key];
-            (key, Standing::of(chart.state, chart.is_fed, chart.idle, (Order::ByName, chart.id())))
+            (key, Standing::of(chart.state, chart.is_fed, chart.idle, chart.id(encoder.lines)))
         });
         for key in over_cap(cap, members) {
             let chart = &mut charts[key];
             if chart.state == State::New {
-                losses.add(Loss::ChartLimit, 1, chart.id());
+                losses.add(Loss::ChartLimit, 1, chart.id(encoder.lines));
                 (chart.state, any_refused) = (State::Refused, true);
             } else {
                 evict(chart, encoder);
@@ -58,10 +58,10 @@ pub(super) fn charts(
     let claims = claims.map(|(key, c)| Claim { key, wanted: c.name.wanted, is_new: c.state == State::New });
     for key in outbid(claims, |key| charts[key].shape.lifetime.rank()) {
         let chart = &mut charts[key];
-        if chart.name.is_plain(&chart.begin) {
+        if chart.name.is_plain(&encoder.lines.get(chart.begin)) {
             encoder.obsolete(chart);
-            let id = id::suffixed(chart.id(), chart.name.identity, encoder.origin.features.max_id);
-            chart.begin = shape::piece(chart::begin, &id);
+            let id = id::suffixed(&chart.id(encoder.lines), chart.name.identity, encoder.origin.features.max_id);
+            chart.begin = encoder.lines.add(&shape::piece(chart::begin, &id));
             chart.state = reconsidered(State::New, chart.is_fed || chart.is_declared());
         }
     }
@@ -83,7 +83,8 @@ pub(super) fn dimensions(chart: &mut ChartEntry, encoder: &mut Encoder<'_>, loss
         present(chart).map(|(at, d)| (at, Standing::of(d.state, d.fed > 0, d.idle, (d.shape.order, d.shape.id()))));
     for at in over_cap(chart.shape.lifetime.dimensions().cap, members) {
         if chart.dimensions[at].state == State::New {
-            losses.add(Loss::ChartLimit, 1, format_args!("{} of {}", chart.dimensions[at].shape.id(), chart.id()));
+            let (dimension, chart_id) = (chart.dimensions[at].shape.id(), chart.id(encoder.lines));
+            losses.add(Loss::ChartLimit, 1, format_args!("{dimension} of {chart_id}"));
             (chart.dimensions[at].state, all_in) = (State::Refused, false);
         } else {
             chart.dimensions[at].state = State::Withdrawn;
@@ -131,16 +132,16 @@ fn evict(chart: &mut ChartEntry, encoder: &mut Encoder<'_>) {
     chart.state = State::Gone;
 }
 
-/// The claim to a place under a cap, strongest first.
+/// The claim to a place under a cap, strongest first. `P` is the place in the id order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Standing<'a> {
+enum Standing<P> {
     Active,
-    New((Order, &'a str)),
-    Idle(u16, Reverse<(Order, &'a str)>),
+    New(P),
+    Idle(u16, Reverse<P>),
 }
 
-impl<'a> Standing<'a> {
-    fn of(state: State, is_fed: bool, idle: u16, place: (Order, &'a str)) -> Self {
+impl<P> Standing<P> {
+    fn of(state: State, is_fed: bool, idle: u16, place: P) -> Self {
         match (state, is_fed) {
             (State::New, _) => Self::New(place),
             (_, true) => Self::Active,
@@ -150,7 +151,7 @@ impl<'a> Standing<'a> {
 }
 
 /// Those that must go or stay out.
-fn over_cap<'a, K>(cap: u32, members: impl Iterator<Item = (K, Standing<'a>)>) -> Vec<K> {
+fn over_cap<K, P: Ord>(cap: u32, members: impl Iterator<Item = (K, Standing<P>)>) -> Vec<K> {
     if cap == 0 {
         return Vec::new();
     }

@@ -5,6 +5,7 @@ use gleaner_wire::field;
 
 use super::{ChartEntry, DimensionEntry, Number, State};
 use crate::origin::Origin;
+use crate::texts::Texts;
 
 const JOB_LABEL: &str = "_collect_job";
 
@@ -12,6 +13,7 @@ const JOB_LABEL: &str = "_collect_job";
 pub(super) struct Encoder<'a> {
     pub(super) out: &'a mut Vec<u8>,
     pub(super) origin: &'a Origin,
+    pub(super) lines: &'a mut Texts,
 }
 
 impl Encoder<'_> {
@@ -56,8 +58,10 @@ impl Encoder<'_> {
     #[inline]
     pub(super) fn sample(&mut self, chart: &mut ChartEntry, elapsed: &[u8], step: u16) -> (usize, bool) {
         let out = &mut *self.out;
-        out.extend_from_slice(&chart.begin);
-        out.extend_from_slice(elapsed);
+        let [head, tail] = self.lines.parts(chart.begin);
+        for piece in [head, tail, elapsed] {
+            out.extend_from_slice(piece);
+        }
         let (mut values, mut has_gaps) = (0, false);
         for dimension in &mut chart.dimensions {
             let is_fed = std::mem::take(&mut dimension.fed) > 0;
@@ -94,7 +98,7 @@ impl Encoder<'_> {
     fn chart(&mut self, chart: &ChartEntry, obsolete: bool) {
         let (shape, origin) = (&*chart.shape, self.origin);
         let line = ChartLine {
-            id: chart.id(),
+            id: &chart.id(self.lines),
             title: &shape.title,
             units: &shape.units,
             family: &shape.family,

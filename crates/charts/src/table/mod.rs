@@ -9,11 +9,9 @@ mod render;
 mod scale;
 mod shape;
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 use gleaner_wire::chart;
 use gleaner_wire::id::{self, Fingerprint};
 use hashbrown::HashTable;
@@ -22,9 +20,10 @@ use smallvec::SmallVec;
 
 use self::scale::Scale;
 pub(crate) use self::shape::{Aggregation, Bounds, ChartShape, Lifetime, Number, Order, Style, Wish};
-use self::shape::{DimensionShape, DimensionShapes, Name};
+use self::shape::{DimensionShape, DimensionShapes, Name, hash};
 use crate::labels::Labels;
 use crate::origin::Origin;
+use crate::texts::{Text, Texts};
 
 slotmap::new_key_type! {
     /// Names one chart of one job.
@@ -84,7 +83,7 @@ impl State {
 #[derive(Debug)]
 struct ChartEntry {
     /// Its `BEGIN` line, up to the time.
-    begin: Box<[u8]>,
+    begin: Text,
     dimensions: SmallVec<[DimensionEntry; 1]>,
     shape: Arc<ChartShape>,
     labels: Labels,
@@ -98,8 +97,8 @@ struct ChartEntry {
 }
 
 impl ChartEntry {
-    fn id(&self) -> &str {
-        shape::id_in(&self.begin)
+    fn id(&self, lines: &Texts) -> String {
+        shape::id_in(&lines.get(self.begin)).to_owned()
     }
 
     fn is_declared(&self) -> bool {
@@ -145,6 +144,10 @@ pub(crate) struct Table {
     /// The positions from [`FEW_DIMENSIONS`] on.
     far_dimensions: HashMap<(ChartKey, Fingerprint), usize>,
     shapes: DimensionShapes,
+    /// The `BEGIN` lines.
+    lines: Texts,
+    /// How many of those belong to charts that have gone.
+    dead_lines: usize,
     origin: Origin,
     /// The `type.` of every id.
     prefix: String,
@@ -161,11 +164,18 @@ impl Table {
             by_identity: HashTable::new(),
             far_dimensions: HashMap::default(),
             shapes: DimensionShapes::default(),
+            lines: Texts::default(),
+            dead_lines: 0,
             prefix: id::chart_prefix(&origin.chart_type, origin.features.max_id),
             origin,
             has_news: false,
             missed: 0,
         }
+    }
+
+    /// Makes room for about this many new charts at once, where doubling would leave much of it unused.
+    pub(crate) fn reserve(&mut self, charts: usize) {
+        self.charts.reserve(charts);
     }
 
     pub(crate) fn find(&self, identity: Fingerprint) -> Option<ChartKey> {
@@ -191,10 +201,11 @@ impl Table {
             return key;
         }
         let id = id::fit(&id(), self.origin.features.max_id - self.prefix.len());
-        let begin = shape::piece(chart::begin, &[self.prefix.as_str(), &id].concat());
+        let line = shape::piece(chart::begin, &[self.prefix.as_str(), &id].concat());
+        let begin = self.lines.add(&line);
         self.has_news = true;
         self.insert(ChartEntry {
-            name: Name::new(identity, &begin),
+            name: Name::new(identity, &line),
             begin,
             dimensions: SmallVec::new(),
             shape: shape.clone(),
@@ -321,9 +332,7 @@ impl Table {
 
     fn take(&mut self, key: ChartKey) -> ChartEntry {
         let chart = self.charts.remove(key).expect("the key comes from this table");
-        if let Ok(entry) = self.by_identity.find_entry(hash(chart.name.identity), |&other| other == key) {
-            entry.remove();
-        }
+        unlist(&mut self.by_identity, hash(chart.name.identity), key);
         for dimension in chart.dimensions.iter().skip(FEW_DIMENSIONS) {
             self.far_dimensions.remove(&(key, dimension.shape.name.identity));
         }
@@ -331,6 +340,9 @@ impl Table {
     }
 }
 
-fn hash(identity: Fingerprint) -> u64 {
-    FixedState::default().hash_one(identity)
+/// Takes a key out of an index.
+pub(crate) fn unlist<K: PartialEq>(index: &mut HashTable<K>, hash: u64, key: K) {
+    if let Ok(entry) = index.find_entry(hash, |other| *other == key) {
+        entry.remove();
+    }
 }

@@ -15,7 +15,7 @@ impl Table {
         let missed = std::mem::take(&mut self.missed);
         let step = missed.saturating_add(1);
         let elapsed = Elapsed::new(out, since_last.filter(|_| missed == 0));
-        let mut encoder = Encoder { out, origin: &self.origin };
+        let mut encoder = Encoder { out, origin: &self.origin, lines: &mut self.lines };
         if std::mem::take(&mut self.has_news) {
             self.has_news = admit::charts(&mut self.charts, &mut encoder, losses);
         }
@@ -41,12 +41,13 @@ impl Table {
         for key in to_tidy {
             self.tidy(key);
         }
+        self.tidy_lines();
         values
     }
 
     /// Appends the lines that make every chart obsolete.
     pub(crate) fn obsolete_all(&mut self, out: &mut Vec<u8>) {
-        let mut encoder = Encoder { out, origin: &self.origin };
+        let mut encoder = Encoder { out, origin: &self.origin, lines: &mut self.lines };
         self.charts.values_mut().for_each(|chart| encoder.obsolete(chart));
         self.has_news = true;
     }
@@ -54,10 +55,21 @@ impl Table {
     /// Frees a chart that has gone, or else its dimensions that have. Either way its slots stop working.
     fn tidy(&mut self, key: ChartKey) {
         let mut chart = self.take(key);
-        if chart.state != State::Gone {
+        if chart.state == State::Gone {
+            self.dead_lines += 1;
+        } else {
             chart.dimensions.retain(|dimension| dimension.state != State::Gone);
             self.insert(chart);
         }
+    }
+
+    fn tidy_lines(&mut self) {
+        if self.dead_lines > self.charts.len() / 4 {
+            let old = std::mem::take(&mut self.lines);
+            self.charts.values_mut().for_each(|chart| chart.begin = self.lines.add(&old.get(chart.begin)));
+            self.dead_lines = 0;
+        }
+        self.lines.trim();
     }
 }
 

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use gleaner_wire::chart::{self, Algorithm, Kind};
 use gleaner_wire::id::{self, Fingerprint};
+use hashbrown::HashTable;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 use crate::origin::DEFAULT_PRIORITY;
 use crate::store::Part;
@@ -181,8 +182,8 @@ impl<'a> Wish<'a> {
 /// All of a dimension but its value.
 #[derive(Clone, Debug)]
 pub(super) struct DimensionShape {
-    /// Its line, up to the value.
-    pub(super) line: Box<[u8]>,
+    /// Its line, up to the value. Most fit in place, which saves a fetch from cold memory.
+    pub(super) line: SmallVec<[u8; 56]>,
     pub(super) style: Style,
     pub(super) order: Order,
     pub(super) name: Name,
@@ -191,7 +192,7 @@ pub(super) struct DimensionShape {
 impl DimensionShape {
     pub(super) fn new(wish: Wish<'_>, max_id: usize) -> Self {
         let Wish { identity, name, order, style } = wish;
-        let line = piece(Self::line_of(style), &id::fit(name, max_id));
+        let line = SmallVec::from_slice(&piece(Self::line_of(style), &id::fit(name, max_id)));
         Self { name: Name::new(identity, &line), line, style, order }
     }
 
@@ -206,7 +207,7 @@ impl DimensionShape {
     /// The same dimension under an id that no other can want.
     pub(super) fn suffixed(&self, max_id: usize) -> Self {
         let line = piece(Self::line_of(self.style), &id::suffixed(self.id(), self.name.identity, max_id));
-        Self { line, ..self.clone() }
+        Self { line: SmallVec::from_slice(&line), ..self.clone() }
     }
 }
 
@@ -230,10 +231,10 @@ impl Name {
 }
 
 /// Renders the fixed start of a line, to be kept.
-pub(super) fn piece(render: fn(&mut Vec<u8>, &str), id: &str) -> Box<[u8]> {
+pub(super) fn piece(render: fn(&mut Vec<u8>, &str), id: &str) -> Vec<u8> {
     let mut line = Vec::with_capacity(id.len() + 20);
     render(&mut line, id);
-    line.as_slice().into()
+    line
 }
 
 pub(super) fn id_in(line: &[u8]) -> &str {
@@ -243,17 +244,25 @@ pub(super) fn id_in(line: &[u8]) -> &str {
 /// Lets equal dimensions of different charts share one shape.
 #[derive(Debug, Default)]
 pub(super) struct DimensionShapes {
-    shared: HashMap<(Fingerprint, Order, Style), Arc<DimensionShape>>,
+    shared: HashTable<Arc<DimensionShape>>,
 }
 
 impl DimensionShapes {
     pub(super) fn get(&mut self, wish: Wish<'_>, max_id: usize) -> Arc<DimensionShape> {
+        let rehash = |shape: &Arc<DimensionShape>| hash(shape.name.identity);
         if self.shared.len() == self.shared.capacity() {
             // Leaving as much room as is in use keeps the sweeps rare.
-            self.shared.retain(|_, shape| Arc::strong_count(shape) > 1);
-            self.shared.reserve(self.shared.len());
+            self.shared.retain(|shape| Arc::strong_count(shape) > 1);
+            self.shared.reserve(self.shared.len(), rehash);
         }
-        let entry = self.shared.entry((wish.identity, wish.order, wish.style));
-        entry.or_insert_with(|| Arc::new(DimensionShape::new(wish, max_id))).clone()
+        let is_it = |shape: &Arc<DimensionShape>| {
+            (shape.name.identity, shape.order, shape.style) == (wish.identity, wish.order, wish.style)
+        };
+        let entry = self.shared.entry(hash(wish.identity), is_it, rehash);
+        entry.or_insert_with(|| Arc::new(DimensionShape::new(wish, max_id))).get().clone()
     }
+}
+
+pub(super) fn hash(identity: Fingerprint) -> u64 {
+    FixedState::default().hash_one(identity)
 }

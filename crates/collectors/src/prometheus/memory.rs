@@ -6,6 +6,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
+use gleaner_sdk::charts::texts::{Text, Texts, trim};
 use hashbrown::HashTable;
 
 use super::names::{NameId, Names, Spread};
@@ -29,8 +30,7 @@ pub(super) enum Meaning {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Known {
-    start: u32,
-    length: u32,
+    pub(super) text: Text,
     /// The line that followed it last time.
     pub(super) next: LineId,
     /// Where it was last staged.
@@ -42,7 +42,9 @@ pub(super) struct Known {
 /// Holds the series of each sample, and the whole of each `# TYPE` and `# HELP` line.
 #[derive(Debug, Default)]
 pub(super) struct Memory {
-    text: Vec<u8>,
+    pub(super) texts: Texts,
+    /// The length of all those together.
+    bytes: usize,
     pub(super) lines: Vec<Known>,
     by_text: HashTable<LineId>,
     hasher: RandomState,
@@ -50,54 +52,41 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    #[inline]
-    pub(super) fn text(&self, line: &Known) -> &[u8] {
-        text_of(&self.text, line)
+    pub(super) fn text(&self, id: LineId) -> Vec<u8> {
+        self.texts.get(self.lines[id as usize].text)
     }
 
     pub(super) fn find(&self, text: &[u8]) -> Option<LineId> {
-        self.by_text.find(self.hasher.hash_one(text), |&id| self.text(&self.lines[id as usize]) == text).copied()
+        let is_it = |&id: &LineId| self.texts.strip(self.lines[id as usize].text, text).is_some_and(<[u8]>::is_empty);
+        self.by_text.find(self.hasher.hash_one(text), is_it).copied()
     }
 
     /// Adds a line that is not there yet.
     pub(super) fn add(&mut self, text: &[u8], name: &str, meaning: Meaning) -> LineId {
         let (id, name) = (self.lines.len() as LineId, self.names.intern(name));
-        let (start, length) = (self.text.len() as u32, text.len() as u32);
-        self.lines.push(Known { start, length, next: id + 1, staged_at: 0, name, meaning });
-        self.text.extend_from_slice(text);
-        let rehash = |&id: &LineId| self.hasher.hash_one(text_of(&self.text, &self.lines[id as usize]));
+        self.lines.push(Known { text: self.texts.add(text), next: id + 1, staged_at: 0, name, meaning });
+        self.bytes += text.len();
+        let rehash = |&id: &LineId| self.hasher.hash_one(self.texts.get(self.lines[id as usize].text).as_slice());
         self.by_text.insert_unique(self.hasher.hash_one(text), id, rehash);
         id
     }
 
     /// About how many bytes its lines make the job hold.
     pub(super) fn cost(&self) -> usize {
-        self.text.len() + self.lines.len() * LINE_COST + self.names.len() * NAME_COST
+        self.bytes + self.lines.len() * LINE_COST + self.names.len() * NAME_COST
     }
 
     /// A memory of these lines alone, which get the positions 0, 1, 2 and so on.
     pub(super) fn keeping(&self, ids: impl Iterator<Item = LineId>) -> Self {
         let mut kept = Self::default();
         for line in ids.map(|id| &self.lines[id as usize]) {
-            kept.add(self.text(line), self.names.text(line.name), line.meaning);
+            kept.add(&self.texts.get(line.text), self.names.text(line.name), line.meaning);
         }
         kept
     }
 
     pub(super) fn trim(&mut self) {
-        trim(&mut self.text);
+        self.texts.trim();
         trim(&mut self.lines);
-    }
-}
-
-#[inline]
-fn text_of<'a>(all: &'a [u8], line: &Known) -> &'a [u8] {
-    &all[line.start as usize..][..line.length as usize]
-}
-
-/// Gives back most of the room that doubling has left unused, but not so much that each new line moves everything.
-pub(super) fn trim<T>(items: &mut Vec<T>) {
-    if items.capacity() > items.len() + items.len() / 4 + 16 {
-        items.shrink_to(items.len() + items.len() / 16);
     }
 }

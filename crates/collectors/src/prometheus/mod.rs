@@ -22,10 +22,11 @@ use gleaner_sdk::charts::{Loss, Samples};
 use gleaner_sdk::{Collector, Env, Error, Result, log};
 
 use self::config::{Config, ProfileChoice};
+use self::names::{Member, Role};
 use self::pipeline::Pipeline;
 use self::profile::Catalog;
 use self::routes::Routes;
-use self::scrape::{Scrape, Skipped};
+use self::scrape::{Sample, Scrape, Skipped};
 use self::source::Source;
 
 /// The `prometheus` module.
@@ -99,6 +100,8 @@ impl Collector for Prometheus {
     async fn check(&mut self, out: &mut Samples) -> Result<()> {
         self.read().await?;
         self.choose_profiles(out)?;
+        let ends_series = |sample: &Sample| !matches!(sample.role, Role::Member(_, Member::Point | Member::Sum, _));
+        out.metrics().reserve(self.scrape.samples().filter(ends_series).count());
         if let Some(name) = self.feed(out) {
             return Err(Unusable::BrokenUp(name).into());
         }
@@ -139,7 +142,8 @@ impl Prometheus {
     fn choose_profiles(&mut self, out: &mut Samples) -> Result<()> {
         let Self { source, scrape, pipeline, setup, .. } = self;
         let mut metrics = Vec::new();
-        for name in scrape.samples().filter_map(|sample| pipeline.metric_name(scrape.series(sample), sample.role)) {
+        let name_of = |sample| scrape.with_series(sample, |series| pipeline.metric_name(series, sample.role));
+        for name in scrape.samples().filter_map(name_of) {
             if metrics.last() != Some(&name) {
                 metrics.push(name);
             }

@@ -1,7 +1,10 @@
 //! What the scrape so far has said about each metric name, and the role that this gives to a sample.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
 use gleaner_sdk::charts::MetricKind;
+use hashbrown::HashTable;
 
 use super::text::{Series, Type};
 
@@ -94,12 +97,13 @@ struct Said {
 #[derive(Debug, Default)]
 pub(super) struct Names {
     names: Vec<Name>,
-    ids: HashMap<Box<str>, NameId>,
+    ids: HashTable<NameId>,
+    hasher: RandomState,
 }
 
 impl Names {
     pub(super) fn find(&self, text: &str) -> Option<NameId> {
-        self.ids.get(text).copied()
+        self.ids.find(self.hasher.hash_one(text), |&id| self.text(id) == text).copied()
     }
 
     pub(super) fn intern(&mut self, text: &str) -> NameId {
@@ -204,8 +208,8 @@ impl Names {
         self.find(text).unwrap_or_else(|| {
             let id = NameId(self.names.len() as u32);
             self.names.push(Name { text: text.into(), base: None, said: Said::default() });
-            self.ids.insert(text.into(), id);
-            id
+            let hash = |id: &NameId| self.hasher.hash_one(&*self.names[id.0 as usize].text);
+            *self.ids.insert_unique(hash(&id), id, hash).get()
         })
     }
 

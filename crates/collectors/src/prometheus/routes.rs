@@ -1,13 +1,15 @@
 //! From the samples of a scrape to the metric store. Each line goes through the pipeline once, on first sight.
 
 use foldhash::{HashMap, HashSet};
+use gleaner_sdk::charts::texts::trim;
 use gleaner_sdk::charts::{Loss, Metric, Part, Samples, SeriesKey, Store};
 
 use super::hints;
-use super::memory::{LineId, trim};
+use super::memory::LineId;
 use super::names::Role;
 use super::pipeline::{self, Destination, End, Pipeline};
 use super::scrape::{Sample, Scrape};
+use super::text::Series;
 
 /// What the pipeline made of one line.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +65,8 @@ impl Routes {
                 Err(End::Lost(loss)) => {
                     out.lose(loss, 1, scrape.written(sample));
                     if loss == Loss::Relabeling {
-                        first_broken.get_or_insert_with(|| scrape.series(sample).name.into_owned());
+                        first_broken
+                            .get_or_insert_with(|| scrape.with_series(sample, |series| series.name.into_owned()));
                     }
                 }
             }
@@ -79,7 +82,7 @@ impl Routes {
         for sample in scrape.samples() {
             let route = &mut self.routes[sample.line as usize];
             if route.role != Some(sample.role) || route.outcome().is_ok_and(|series| !store.has(series)) {
-                *route = find_route(sample, scrape, pipeline, store);
+                *route = scrape.with_series(sample, |series| find_route(series, sample, scrape, pipeline, store));
                 has_news |= route.lineage != NO_LINEAGE;
             }
             samples += 1;
@@ -92,8 +95,8 @@ impl Routes {
 }
 
 #[cold]
-fn find_route(sample: Sample, scrape: &Scrape, pipeline: &Pipeline, store: &mut Store) -> Route {
-    let (series, mut route) = (scrape.series(sample), Route { role: Some(sample.role), ..Route::unknown() });
+fn find_route(series: Series<'_>, sample: Sample, scrape: &Scrape, pipeline: &Pipeline, store: &mut Store) -> Route {
+    let mut route = Route { role: Some(sample.role), ..Route::unknown() };
     if matches!(sample.role, Role::Member(..)) && pipeline.relabels() {
         route.lineage = pipeline::lineage(&series, sample.role);
     }

@@ -5,7 +5,9 @@
 
 use std::fmt;
 
-use super::memory::{Known, LineId, Meaning, Memory, trim};
+use gleaner_sdk::charts::texts::trim;
+
+use super::memory::{Known, LineId, Meaning, Memory};
 use super::names::{Role, Spread};
 use super::text::{self, Fault, Line, Series};
 
@@ -149,20 +151,21 @@ impl Scrape {
         self.memory.lines.len()
     }
 
-    pub(super) fn series(&self, sample: Sample) -> Series<'_> {
-        Series::parse(self.text(sample.line)).expect("only what has been read once is remembered")
+    /// Lends a sample's name and labels to `look`.
+    pub(super) fn with_series<T>(&self, sample: Sample, look: impl FnOnce(Series<'_>) -> T) -> T {
+        look(Series::parse(&self.memory.text(sample.line)).expect("only what has been read once is remembered"))
     }
 
     /// A sample's series as the target wrote it.
     pub(super) fn written(&self, sample: Sample) -> impl fmt::Display {
-        String::from_utf8_lossy(self.text(sample.line))
+        fmt::from_fn(move |f| f.write_str(&String::from_utf8_lossy(&self.memory.text(sample.line))))
     }
 
     /// The `# HELP` of a sample's metric, or nothing.
     pub(super) fn help(&self, sample: Sample) -> String {
         let line = self.memory.names.help(self.memory.lines[sample.line as usize].name, sample.role);
-        match line.map(|line| text::parse(self.text(line))) {
-            Some(Ok(Line::Help { text, .. })) => text::help(text),
+        match text::parse(&line.map(|line| self.memory.text(line)).unwrap_or_default()) {
+            Ok(Line::Help { text, .. }) => text::help(text),
             _ => String::new(),
         }
     }
@@ -175,10 +178,6 @@ impl Scrape {
     /// The samples that there was no memory for.
     pub(super) fn over_budget(&self) -> Option<Skipped> {
         self.progress.over_budget
-    }
-
-    fn text(&self, line: LineId) -> &[u8] {
-        self.memory.text(&self.memory.lines[line as usize])
     }
 
     /// Keeps one byte more than a line may have, which is enough to refuse it.
@@ -212,10 +211,9 @@ impl Scrape {
     /// The line's value, if it is the known line.
     #[inline]
     fn value_if(&self, known: &Known, line: &[u8]) -> Option<f64> {
-        let written = self.memory.text(known);
-        let rest = line.strip_prefix(written).filter(|_| line.len() <= MAX_LINE)?;
+        let rest = self.memory.texts.strip(known.text, line).filter(|_| line.len() <= MAX_LINE)?;
         match known.meaning {
-            Meaning::Sample(_) => text::value_after(written, rest).ok(),
+            Meaning::Sample(_) => text::value_after(&line[..line.len() - rest.len()], rest).ok(),
             Meaning::Type(_) | Meaning::Help => rest.is_empty().then_some(0.0),
         }
     }
