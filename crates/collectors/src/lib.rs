@@ -2,6 +2,8 @@
 
 mod nginx;
 mod prometheus;
+#[cfg(test)]
+mod testing;
 
 use gleaner_sdk::Module;
 

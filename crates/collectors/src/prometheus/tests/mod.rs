@@ -1,0 +1,4 @@
+mod cost;
+mod fast_path;
+mod jobs;
+mod profiles;

@@ -1,0 +1,49 @@
+//! What the tests of all collectors share.
+
+use std::sync::{Arc, Mutex};
+
+use gleaner_sdk::bench::{Bench, Server};
+use gleaner_sdk::config::Node;
+use gleaner_sdk::runtime::Owner;
+use gleaner_sdk::{Collector, Env, Module, Result};
+
+/// An HTTP target whose page the test sets.
+pub(crate) struct Target {
+    pub(crate) env: Env,
+    server: Server,
+    page: Arc<Mutex<String>>,
+    _owner: Owner,
+}
+
+impl Target {
+    pub(crate) async fn showing(page: &str) -> Self {
+        let (owner, page) = (Owner::attach("test").unwrap(), Arc::new(Mutex::new(page.to_owned())));
+        let shown = page.clone();
+        let server = Server::start(&owner.context(), move || shown.lock().unwrap().clone()).await.unwrap();
+        Self { env: Bench::env(&owner.context()), server, page, _owner: owner }
+    }
+
+    pub(crate) fn show(&self, page: &str) {
+        page.clone_into(&mut self.page.lock().unwrap());
+    }
+
+    /// The target's `url`, and more options in YAML.
+    pub(crate) fn options(&self, more: &str) -> Node {
+        Node::from_yaml(format!("url: {}\n{more}", self.server.url("/")).as_bytes()).unwrap()
+    }
+
+    pub(crate) async fn job<C: Collector>(&self, options: &str) -> Result<Bench> {
+        Bench::start(&Module::of::<C>(), &self.options(options), &self.env).await
+    }
+}
+
+/// Each value of the last collection as `chart/dimension=value`, by chart id.
+pub(crate) fn values(job: &Bench) -> Vec<String> {
+    let charts = job.charts().live().filter(|(_, chart)| chart.sampled);
+    charts
+        .flat_map(|(id, chart)| {
+            let (_, id) = id.split_once('.').unwrap();
+            chart.dimensions.iter().filter_map(move |line| Some(format!("{id}/{}={}", line.id, line.value()?)))
+        })
+        .collect()
+}
