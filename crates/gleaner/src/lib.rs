@@ -14,29 +14,60 @@
 //! The executable's file name, less `.plugin`, is the plugin's name, and selects its configuration files.
 
 mod plugin;
+mod top;
 
+use std::env;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 pub use gleaner_collectors as collectors;
 pub use gleaner_sdk as sdk;
+use gleaner_sdk::net::RedactedUrl;
 
-/// A collector plugin for the Netdata monitoring agent.
+const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+
+/// A collector plugin for the Netdata monitoring agent. With no command, it runs as the plugin.
 #[derive(Debug, Parser)]
-#[command(disable_version_flag = true)]
+#[command(disable_version_flag = true, args_conflicts_with_subcommands = true)]
 struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
     #[command(flatten)]
     plugin: plugin::Options,
 }
 
-/// Reads the command line and runs the plugin with these modules. Of two with the same name, the later is used.
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Show a Prometheus endpoint live, with no daemon
+    Top(top::Options),
+}
+
+/// Reads the command line and runs the plugin, or one of its commands, with these modules. Of two with the same name,
+/// the later is used.
 ///
 /// It takes over the standard streams and the signals, so call it from `main` and return what it returns.
 pub fn main(modules: Vec<sdk::Module>) -> ExitCode {
     match Cli::try_parse() {
-        Ok(cli) => plugin::run(cli.plugin, modules),
+        Ok(Cli { command: None, plugin }) => plugin::run(plugin, modules),
+        Ok(Cli { command: Some(Command::Top(options)), .. }) => top::run(&options, &modules),
+        Err(usage) if usage.use_stderr() => fail(without_logins(usage.to_string()).trim_end()),
         // A request for help arrives as an error too.
-        Err(usage) if usage.print().is_ok() && !usage.use_stderr() => ExitCode::SUCCESS,
-        Err(_) => ExitCode::FAILURE,
+        Err(help) => help.print().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
     }
+}
+
+fn fail(message: &str) -> ExitCode {
+    // With standard error gone too, the status is all that can be said.
+    writeln!(io::stderr(), "{message}").ok();
+    ExitCode::FAILURE
+}
+
+/// A usage error quotes the argument that is out of place, which may be a URL with a password.
+fn without_logins(message: String) -> String {
+    env::args_os().skip(1).fold(message, |message, argument| match argument.to_string_lossy() {
+        url if url.contains(['@', '?']) => message.replace(&*url, &RedactedUrl::parse(&url).to_string()),
+        _ => message,
+    })
 }

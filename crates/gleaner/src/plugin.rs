@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use gleaner_host::Launch;
 use gleaner_sdk::Module;
 
-const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+use crate::VERSION;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {

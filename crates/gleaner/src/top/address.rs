@@ -1,0 +1,74 @@
+//! From what a person types to a job's `url`.
+
+use std::path::{self, Path};
+
+/// Completes a path or a bare `host:port`. Whatever is wrong with the result is for the collector to say.
+pub(super) fn url(typed: &str) -> String {
+    let typed = typed.trim();
+    let is_scheme = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+    match typed.split_once("://") {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => format!("file://{}", without_own_host(rest)),
+        Some((scheme, _)) if is_scheme(scheme) => typed.to_owned(),
+        _ if typed.is_empty() => String::new(),
+        _ if is_path(typed) => file_url(Path::new(typed)),
+        _ => http_url(typed.trim_start_matches('/')),
+    }
+}
+
+/// Messages name a file in full, so a login must not become part of its path.
+fn without_own_host(rest: &str) -> &str {
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    if host == "localhost" || (host.contains(':') && host.contains('@')) { path } else { rest }
+}
+
+fn is_path(typed: &str) -> bool {
+    let looks_so = ["/", "./", "../"].iter().any(|start| typed.starts_with(start)) && !typed.starts_with("//");
+    looks_so || Path::new(typed).is_file()
+}
+
+fn file_url(path: &Path) -> String {
+    let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    format!("file://{}", path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23"))
+}
+
+fn http_url(typed: &str) -> String {
+    let (authority, rest) = typed.split_at(typed.find(['/', '?', '#']).unwrap_or(typed.len()));
+    let host = if authority.starts_with(':') && !authority.contains('@') { "localhost" } else { "" };
+    let path = if rest.starts_with('/') { "" } else { "/metrics" };
+    format!("http://{host}{authority}{path}{rest}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_left_out_is_filled_in() {
+        let cases = [
+            ("https://kiln", "https://kiln"),
+            ("ftp://kiln/a", "ftp://kiln/a"),
+            ("kiln:9100/stats", "http://kiln:9100/stats"),
+            ("kiln:9100/", "http://kiln:9100/"),
+            (" kiln:9100 ", "http://kiln:9100/metrics"),
+            (":9100", "http://localhost:9100/metrics"),
+            ("[::1]:9100?a=b", "http://[::1]:9100/metrics?a=b"),
+            ("me:secret@kiln:80", "http://me:secret@kiln:80/metrics"),
+            ("//me:secret@kiln/a", "http://me:secret@kiln/a"),
+            ("kiln/probe?target=http://mill", "http://kiln/probe?target=http://mill"),
+            ("file:///var/a%20b", "file:///var/a%20b"),
+            ("file://localhost/var/a", "file:///var/a"),
+            ("file://me:secret@kiln/var/a", "file:///var/a"),
+            ("/var/50% #1?", "file:///var/50%25 %231%3F"),
+            ("", ""),
+        ];
+        for (typed, want) in cases {
+            assert_eq!(url(typed), want);
+        }
+    }
+
+    #[test]
+    fn a_bare_word_is_a_file_only_if_there_is_one() {
+        assert!(url("Cargo.toml").starts_with("file:///"));
+        assert_eq!(url("src"), "http://src/metrics");
+    }
+}
