@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::Features;
+
 /// A chart as the lines so far have left it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[expect(missing_docs, reason = "the fields are the protocol's own")]
@@ -104,6 +106,10 @@ impl Reader {
         match *words {
             [] => {}
             ["CHART", id, _, title, units, family, context, kind, priority, every, options, _, _] => {
+                let is_whole = id.split_once('.').is_some_and(|(kind, rest)| !kind.is_empty() && !rest.is_empty());
+                if !is_whole || id.len() > Features::NEWEST.max_id {
+                    return Err("not a `type.id` that the daemon keeps");
+                }
                 let chart = self.charts.entry(id.to_owned()).or_default();
                 [chart.title, chart.units, chart.family, chart.context, chart.kind, chart.options] =
                     [title, units, family, context, kind, options].map(str::to_owned);
@@ -111,6 +117,7 @@ impl Reader {
                 self.current = Some(id.to_owned());
             }
             ["CLABEL", key, value, _] => {
+                self.current()?;
                 self.labels.insert(key.to_owned(), value.to_owned());
             }
             ["CLABEL_COMMIT"] if !self.labels.is_empty() => self.current()?.labels = std::mem::take(&mut self.labels),
@@ -138,14 +145,14 @@ impl Reader {
                 let dimension = dimensions.find(|d| d.id == id && !d.is_obsolete()).ok_or("no such dimension")?;
                 if let Some(&text) = value.first() {
                     let is_float = dimension.options.contains("type=float");
-                    if is_float { number::<f64>(text).map(drop) } else { number::<i64>(text).map(drop) }?;
+                    if is_float { finite(text).map(drop) } else { number::<i64>(text).map(drop) }?;
                     if dimension.text.replace(text.to_owned()).is_some() {
                         return Err("two values in one sample");
                     }
                 }
             }
             ["VARIABLE", "CHART", name, value] => {
-                self.current()?.variables.insert(name.to_owned(), number(value)?);
+                self.current()?.variables.insert(name.to_owned(), finite(value)?);
             }
             ["END"] => {
                 self.current()?;
@@ -163,6 +170,11 @@ impl Reader {
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
     text.parse().map_err(|_| "not a number of the right kind")
+}
+
+/// The daemon reads `NaN` as zero.
+fn finite(text: &str) -> Result<f64, &'static str> {
+    Some(number::<f64>(text)?).filter(|value| value.is_finite()).ok_or("not a finite number")
 }
 
 /// Splits a line into words as the daemon does.
@@ -219,6 +231,10 @@ mod tests {
             "BEGIN a.b\nSET d 1.5",
             "BEGIN a.b\nEND\nEND",
             "CLABEL_COMMIT",
+            "END\nCLABEL k v 1",
+            "DIMENSION f f absolute 1 1 'type=float'\nBEGIN a.b\nSET f NaN",
+            "CHART a. '' T u f c line 1 1 '' p m",
+            &format!("CHART a.{} '' T u f c line 1 1 '' p m", "b".repeat(1198)),
             "CHART a.b '' T u f c line 1 1 obsolete p m\nBEGIN a.b",
         ];
         for frame in frames {
