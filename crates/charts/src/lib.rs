@@ -32,6 +32,8 @@ mod table;
 mod template;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod texts;
 
 pub use declared::{Chart, Dimension};

@@ -30,7 +30,7 @@ impl Origin {
     /// A job with default settings, for running a collector with no daemon.
     pub fn new(module: &str, job: &str) -> Self {
         Self {
-            chart_type: format!("{module}_{job}"),
+            chart_type: if job == module { module.to_owned() } else { format!("{module}_{job}") },
             plugin: "gleaner".to_owned(),
             module: module.to_owned(),
             job: job.to_owned(),

@@ -80,6 +80,7 @@ impl Samples {
             store.discard();
         }
         self.table.discard();
+        self.declared.tidy(&self.table);
         self.staged_losses = Losses::default();
     }
 

@@ -96,12 +96,17 @@ mod tests {
         assert!(texts.bytes.len() < 1000, "{}", texts.bytes.len());
     }
 
+    /// Likely to start as others do, and now and then longer than 16 bits can count.
+    fn any_text() -> impl Strategy<Value = Vec<u8>> {
+        let run = prop_oneof![9 => 0..60_usize, 1 => Just(70_000)];
+        (0..3_u8, run, "[ab]{0,9}").prop_map(|(letter, run, end)| [&vec![letter; run], end.as_bytes()].concat())
+    }
+
     proptest! {
         #![proptest_config(crate::testing::repeatable())]
 
         #[test]
-        fn every_text_comes_back(pieces in prop::collection::vec((0..3_u8, prop_oneof![9 => 0..60_usize, 1 => Just(70_000)], "[ab]{0,9}"), 0..20)) {
-            let written: Vec<_> = pieces.iter().map(|(letter, run, end)| [&vec![*letter; *run], end.as_bytes()].concat()).collect();
+        fn every_text_comes_back(written in prop::collection::vec(any_text(), 0..20)) {
             let mut texts = Texts::default();
             let kept: Vec<_> = written.iter().map(|text| texts.add(text)).collect();
             for (text, kept) in written.iter().zip(kept) {

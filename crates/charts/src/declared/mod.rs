@@ -52,15 +52,15 @@ impl Chart {
         self
     }
 
-    /// Sets its place on the dashboard, lowest first. Otherwise charts stand in the order of their declaration.
+    /// Sets its place on the dashboard, lowest first. With none, or zero, charts stand in the order of declaration.
     pub fn priority(mut self, priority: u32) -> Self {
-        self.priority = Some(priority);
+        self.priority = (priority != 0).then_some(priority);
         self
     }
 
-    /// Sets the seconds between its samples, for a chart that is collected less often than its job.
+    /// Sets the seconds between its samples, for a chart that is collected less often than its job. Zero is the job's.
     pub fn update_every(mut self, seconds: u32) -> Self {
-        self.shape.update_every = Some(seconds);
+        self.shape.update_every = (seconds != 0).then_some(seconds);
         self
     }
 
@@ -82,7 +82,7 @@ impl Chart {
         self
     }
 
-    /// Adds a dimension.
+    /// Adds a dimension. One that repeats the key and the name of another is left out.
     pub fn dimension(mut self, dimension: Dimension) -> Self {
         self.dimensions.push(dimension);
         self
@@ -204,7 +204,9 @@ impl Declared {
 
     /// Forgets the keys of charts that have gone: in one sweep, however many went.
     pub(crate) fn tidy(&mut self, table: &Table) {
-        if std::mem::take(&mut self.has_stale_slots) {
+        if self.has_stale_slots {
+            // A removed chart stays in the table until a frame has said so.
+            self.has_stale_slots = table.has_withdrawn();
             self.slots.retain(|_, slots| {
                 slots.retain(|slot| table.has(*slot));
                 !slots.is_empty()
@@ -212,6 +214,3 @@ impl Declared {
         }
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -7,6 +7,7 @@ use gleaner_wire::chart::Kind;
 use gleaner_wire::id::Fingerprint;
 
 use super::{Layout, Source, naming};
+use crate::origin::DEFAULT_PRIORITY;
 use crate::store::{Metric, Piece};
 use crate::table::{ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
 use crate::template::join;
@@ -33,15 +34,16 @@ impl GeneratedShapes {
         let (name, order) = match piece {
             Piece::Bucket(bound) => (Cow::from(part_name.unwrap_or(name)), Order::At(bound)),
             Piece::Quantile(_) => (format!("quantile_{}", part_name.unwrap_or(name)).into(), Order::ByName),
-            _ => (part_name.or(name.rsplit('.').next()).unwrap_or(name).into(), Order::ByName),
+            _ => (part_name.unwrap_or_else(|| naming::dimension(name)).into(), Order::ByName),
         };
         table.dimension(key, Wish::named(&name, order, Style::new(piece.algorithm(), Number::of_series(metric.float))))
     }
 }
 
 fn chart_shape(metric: &Metric<'_>, piece: Piece, name: &str, layout: &Layout) -> ChartShape {
-    let unit =
-        if metric.unit.is_empty() { naming::unit_in_name(&metric.name).unwrap_or("events") } else { &metric.unit };
+    let [unit, description, family] = [&metric.unit, &metric.description, &metric.family]
+        .map(|hint| Some(hint.trim()).filter(|hint| !hint.is_empty()));
+    let unit = unit.or_else(|| naming::unit_in_name(&metric.name)).unwrap_or("events");
     let units = match piece {
         Piece::Bucket(_) => "observations/s".to_owned(),
         Piece::Count => "events/s".to_owned(),
@@ -54,18 +56,15 @@ fn chart_shape(metric: &Metric<'_>, piece: Piece, name: &str, layout: &Layout) -
         _ if units.ends_with("bytes") || units.ends_with("bytes/s") => Kind::Area,
         _ => Kind::Line,
     };
-    let title = match &*metric.description {
-        "" => format!("Metric \"{}\"", metric.name),
-        description => description.to_owned(),
-    };
-    let family = if metric.family.is_empty() { naming::family(&metric.name) } else { &metric.family };
+    let title = description.map_or_else(|| format!("Metric \"{}\"", metric.name), str::to_owned);
+    let family = family.unwrap_or_else(|| naming::family(&metric.name));
     ChartShape {
         title: title.into(),
         units: units.into(),
         family: family.to_owned().into(),
         context: join([&layout.namespace, name], ".").into(),
         kind,
-        priority: metric.priority,
+        priority: if metric.priority == 0 { DEFAULT_PRIORITY } else { metric.priority },
         ..ChartShape::new(Lifetime::Generated { expiry: layout.autogen.expire_after_success_cycles })
     }
 }

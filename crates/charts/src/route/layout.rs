@@ -84,11 +84,14 @@ impl Layout {
     /// Reads a whole layout: `context_namespace`, `engine` and `groups`. An unknown key is an error.
     pub fn from_yaml(text: &str) -> Result<Self, TemplateError> {
         let spec: Spec = Decoder::new().decode_strict(&Node::from_yaml(text.as_bytes())?)?;
+        if spec.groups.is_empty() {
+            return Err(TemplateError::Rule { place: "layout".to_owned(), reason: "`groups` is empty".to_owned() });
+        }
         let Engine { selector, autogen } = spec.engine;
         spec.groups.iter().try_fold(
             Self { selector, autogen, ..Self::new(&spec.context_namespace) },
             |layout, group| {
-                let template = Arc::new(Template::compile(group)?);
+                let template = Arc::new(Template::flatten(group)?);
                 Ok(layout.with(template.namespace(), &template))
             },
         )

@@ -28,6 +28,11 @@ pub(super) fn family(name: &str) -> &str {
     if without_number.len() < 2 { words } else { without_number }
 }
 
+/// What follows the last dot, if anything does.
+pub(super) fn dimension(name: &str) -> &str {
+    name.rsplit('.').next().filter(|last| !last.is_empty()).unwrap_or(name)
+}
+
 pub(super) fn generated_id(name: &str, labels: &Labels) -> String {
     let mut id = String::with_capacity(name.len() + labels.packed().len());
     id.push_str(name);
@@ -39,7 +44,8 @@ pub(super) fn generated_id(name: &str, labels: &Labels) -> String {
 }
 
 pub(super) fn instance_id(stem: &str, marks: &[Mark<'_>]) -> String {
-    let is_blank = |mark: &Mark<'_>| mark.value.trim().is_empty();
+    // Blank once it is mapped: a space is not, and a quote is.
+    let is_blank = |mark: &Mark<'_>| mark.value.chars().all(|c| c == '\'' || (c != ' ' && c.is_whitespace()));
     let mut id = stem.to_owned();
     if marks.iter().all(is_blank) {
         return id;

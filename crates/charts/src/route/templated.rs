@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gleaner_wire::chart::Kind;
-use gleaner_wire::id::Fingerprint;
+use gleaner_wire::id::{self, Fingerprint};
 
 use super::layout::Mount;
 use super::{Router, Source, naming};
@@ -17,6 +17,8 @@ pub(super) struct Prepared {
     shape: Arc<ChartShape>,
     /// The start of its instances' ids.
     stem: String,
+    /// A digest of what it is and what it selects. Its position would shift when a profile is added.
+    about: String,
 }
 
 impl Prepared {
@@ -36,14 +38,14 @@ impl Prepared {
             aggregation: chart.aggregation,
             ..ChartShape::new(lifetime)
         };
-        Self { shape: Arc::new(shape), stem }
+        let selectors = chart.dimensions.iter().map(|dimension| dimension.selector.as_str());
+        let about = [&stem, &*shape.context, &chart.family, &chart.title, &chart.units].into_iter().chain(selectors);
+        let about = id::suffixed("templated", Fingerprint::of(about), usize::MAX);
+        Self { shape: Arc::new(shape), stem, about }
     }
 
-    /// Positions would shift when a profile is added, so a chart is known by what it is and what it selects.
-    fn identity(&self, chart: &ChartTemplate, marks: &[Mark<'_>]) -> Fingerprint {
-        let first_metric = chart.dimensions[0].selector.metric_name().unwrap_or_default();
-        let about = ["templated", &self.stem, &self.shape.context, &chart.family, &chart.title, first_metric];
-        Fingerprint::of(about.into_iter().chain(marks.iter().flat_map(|mark| [mark.key, mark.value])))
+    fn identity(&self, marks: &[Mark<'_>]) -> Fingerprint {
+        Fingerprint::of([self.about.as_str()].into_iter().chain(marks.iter().flat_map(|mark| [mark.key, mark.value])))
     }
 }
 
@@ -64,7 +66,7 @@ impl Router {
                         Arc::make_mut(&mut prepared.shape).kind = Kind::Heatmap;
                     }
                     let id = || naming::instance_id(&prepared.stem, &marks);
-                    let key = table.chart(prepared.identity(chart, &marks), &prepared.shape, id);
+                    let key = table.chart(prepared.identity(&marks), &prepared.shape, id);
                     let slot = table.dimension(key, Wish::named(name, order, style(chart, dimension, source)));
                     if !slots.contains(&slot) {
                         slots.push(slot);

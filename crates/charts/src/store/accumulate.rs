@@ -36,12 +36,13 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// Takes finite upper bounds in ascending order.
+    /// Takes upper bounds in any order. The last bucket, which has none, is always there.
     pub fn new(bounds: &[f64]) -> Self {
-        Self {
-            buckets: bounds.iter().chain(&[f64::INFINITY]).map(|&bound| (bound, 0)).collect(),
-            totals: Totals::default(),
-        }
+        let finite = bounds.iter().filter(|bound| bound.is_finite());
+        let mut buckets: Vec<_> = finite.chain(&[f64::INFINITY]).map(|&bound| (bound, 0)).collect();
+        buckets.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        buckets.dedup();
+        Self { buckets, totals: Totals::default() }
     }
 
     /// Counts one observation, if it is finite.
@@ -52,7 +53,7 @@ impl Histogram {
         }
     }
 
-    /// Writes it as a series of a [histogram](super::MetricKind::Histogram) metric.
+    /// Writes it as a series of a [histogram](super::MetricKind::Histogram) metric, at most once in a collection.
     pub fn record(&self, store: &mut Store, metric: &Metric<'_>, labels: &[(&str, &str)]) {
         let series = self.totals.record(store, metric, labels);
         let mut total = 0;

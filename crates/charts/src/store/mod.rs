@@ -19,7 +19,7 @@ pub use self::metric::{Metric, MetricKind, Part};
 use self::series::{Cycle, Series, Verdict};
 use crate::labels::Labels;
 use crate::loss::{Loss, Losses};
-use crate::route::{GeneratedShapes, Layout, Router, Source};
+use crate::route::{GeneratedShapes, Layout, Route, Router, Source};
 use crate::table::{Table, unlist};
 
 slotmap::new_key_type! {
@@ -37,7 +37,7 @@ struct Family {
     metric: Metric<'static>,
     shapes: GeneratedShapes,
     series: usize,
-    /// Above that of each family that had the name before. The lowest wins when several are written.
+    /// How many older families have its name. The lowest wins when several are written.
     seniority: u32,
 }
 
@@ -165,7 +165,8 @@ impl Store {
 
     /// Feeds what was written in this collection to the table.
     pub(crate) fn publish(&mut self, table: &mut Table, losses: &mut Losses) {
-        let shadowed = self.shadowed();
+        let has_rivals = self.families.values().any(|family| family.seniority != 0);
+        let shadowed = if has_rivals { self.shadowed() } else { Vec::new() };
         table.reserve(self.admit(&shadowed, losses));
 
         let mut expired = Vec::new();
@@ -174,6 +175,10 @@ impl Store {
             let is_shadowed = shadowed.binary_search(&series.family).is_ok();
             let is_charted = verdict == Verdict::Sound && series.is_admitted && !is_shadowed;
             if is_charted {
+                if has_rivals && series.idle != 0 {
+                    // Another kind may have had its charts in the meantime.
+                    series.cells.iter_mut().for_each(|cell| cell.route = Route::Unknown);
+                }
                 let family = series.family;
                 series.flatten(self.cycle, |labels, cell, value| {
                     if !cell.route.feed(table, value) {
@@ -203,9 +208,6 @@ impl Store {
 
     /// The families that give way to an older one of their name, because both were written. In key order.
     fn shadowed(&self) -> Vec<FamilyKey> {
-        if self.families.values().all(|family| family.seniority == 0) {
-            return Vec::new();
-        }
         let written = self.series.values().filter(|series| series.is_written(self.cycle));
         let written: foldhash::HashSet<_> = written.map(|series| series.family).collect();
         let rivals =
@@ -243,7 +245,7 @@ impl Store {
 
     fn family(&mut self, metric: &Metric<'_>) -> FamilyKey {
         self.find_family(metric).unwrap_or_else(|| {
-            let seniority = self.named(&metric.name).map(|key| self.families[key].seniority + 1).max().unwrap_or(0);
+            let seniority = self.named(&metric.name).count() as u32;
             let shapes = GeneratedShapes::default();
             let key = self.families.insert(Family { metric: metric.to_static(), shapes, series: 0, seniority });
             let hash = |&key: &FamilyKey| self.hasher.hash_one(&*self.families[key].metric.name);
@@ -260,8 +262,17 @@ impl Store {
         let family = &mut self.families[series.family];
         family.series -= 1;
         if family.series == 0 {
-            unlist(&mut self.by_name, self.hasher.hash_one(&*family.metric.name), series.family);
-            self.families.remove(series.family);
+            self.forget_family(series.family);
+        }
+    }
+
+    fn forget_family(&mut self, key: FamilyKey) {
+        let Some(Family { metric, seniority, .. }) = self.families.remove(key) else { return };
+        unlist(&mut self.by_name, self.hasher.hash_one(&*metric.name), key);
+        let juniors: Vec<_> =
+            self.named(&metric.name).filter(|&key| self.families[key].seniority > seniority).collect();
+        for key in juniors {
+            self.families[key].seniority -= 1;
         }
     }
 
@@ -283,6 +294,3 @@ impl fmt::Display for Shown<'_> {
         write!(f, "{}{}", self.0.metric.name, self.1.labels)
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -11,7 +11,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gleaner_wire::{chart, id};
 use slotmap::SlotMap;
 use smallvec::SmallVec;
@@ -27,12 +27,13 @@ pub(super) fn charts(
     losses: &mut Losses,
 ) -> bool {
     let mut capped: HashMap<(u32, u32), Vec<ChartKey>> = HashMap::default();
+    let mut leaving = Vec::new();
     for (key, chart) in charts.iter_mut() {
         chart.state = reconsidered(chart.state, chart.is_fed || chart.is_declared());
         let lifetime = chart.shape.lifetime;
-        if chart.state.is_leaving() {
-            evict(chart, encoder);
-        } else if lifetime.charts().cap != 0 {
+        if chart.state == State::Withdrawn {
+            leaving.push(key);
+        } else if is_in(chart.state) && lifetime.charts().cap != 0 {
             capped.entry((lifetime.rank(), lifetime.charts().cap)).or_default().push(key);
         }
     }
@@ -41,7 +42,8 @@ pub(super) fn charts(
     for ((_, cap), keys) in capped {
         let members = keys.iter().map(|&key| {
             let chart = &charts[key];
-            (key, Standing::of(chart.state, chart.is_fed, chart.idle, chart.id(encoder.lines)))
+            let place = (chart.id(encoder.lines), chart.name.identity);
+            (key, Standing::of(chart.state, chart.is_fed, chart.idle, place))
         });
         for key in over_cap(cap, members) {
             let chart = &mut charts[key];
@@ -49,17 +51,19 @@ pub(super) fn charts(
                 losses.add(Loss::ChartLimit, 1, chart.id(encoder.lines));
                 (chart.state, any_refused) = (State::Refused, true);
             } else {
-                evict(chart, encoder);
+                chart.state = State::Withdrawn;
+                leaving.push(key);
             }
         }
     }
+    evict(charts, &leaving, encoder);
 
     let claims = charts.iter().filter(|(_, chart)| is_in(chart.state));
     let claims = claims.map(|(key, c)| Claim { key, wanted: c.name.wanted, is_new: c.state == State::New });
     for key in outbid(claims, |key| charts[key].shape.lifetime.rank()) {
         let chart = &mut charts[key];
         if chart.name.is_plain(&encoder.lines.get(chart.begin)) {
-            encoder.obsolete(chart);
+            encoder.vacate(chart);
             let id = id::suffixed(&chart.id(encoder.lines), chart.name.identity, encoder.origin.features.max_id);
             chart.begin = encoder.lines.add(&shape::piece(chart::begin, &id));
             chart.state = reconsidered(State::New, chart.is_fed || chart.is_declared());
@@ -79,8 +83,9 @@ pub(super) fn dimensions(chart: &mut ChartEntry, encoder: &mut Encoder<'_>, loss
     }
 
     let mut all_in = true;
-    let members =
-        present(chart).map(|(at, d)| (at, Standing::of(d.state, d.fed > 0, d.idle, (d.shape.order, d.shape.id()))));
+    let members = present(chart).map(|(at, d)| {
+        (at, Standing::of(d.state, d.fed > 0, d.idle, (d.shape.order, d.shape.id(), d.shape.name.identity)))
+    });
     for at in over_cap(chart.shape.lifetime.dimensions().cap, members) {
         if chart.dimensions[at].state == State::New {
             let (dimension, chart_id) = (chart.dimensions[at].shape.id(), chart.id(encoder.lines));
@@ -127,12 +132,18 @@ fn present(chart: &ChartEntry) -> impl Iterator<Item = (usize, &DimensionEntry)>
     chart.dimensions.iter().enumerate().filter(|(_, d)| is_in(d.state) && d.shape.style.number != Number::Variable)
 }
 
-fn evict(chart: &mut ChartEntry, encoder: &mut Encoder<'_>) {
-    encoder.obsolete(chart);
-    chart.state = State::Gone;
+fn evict(charts: &mut SlotMap<ChartKey, ChartEntry>, withdrawn: &[ChartKey], encoder: &mut Encoder<'_>) {
+    if withdrawn.is_empty() {
+        return;
+    }
+    let wanted: HashSet<_> = charts.values().filter(|c| c.state == State::New).map(|c| c.name.wanted).collect();
+    for &key in withdrawn {
+        let chart = &mut charts[key];
+        if wanted.contains(&chart.name.wanted) { encoder.vacate(chart) } else { encoder.obsolete(chart) }
+    }
 }
 
-/// The claim to a place under a cap, strongest first. `P` is the place in the id order.
+/// The claim to a place under a cap, strongest first. `P` is the place in the id order, which no two may share.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Standing<P> {
     Active,

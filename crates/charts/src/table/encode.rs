@@ -31,24 +31,36 @@ impl Encoder<'_> {
             chart.state = State::Live;
         }
         // Withdrawn ones first, in case a newcomer takes over an id.
-        news.sort_by_key(|&at| {
-            let DimensionEntry { state, shape, .. } = &chart.dimensions[at];
-            (*state != State::Withdrawn, shape.order, &shape.line)
+        news.sort_by(|&a, &b| {
+            let [a, b] = [a, b].map(|at| &chart.dimensions[at]);
+            let [place_a, place_b] = [a, b].map(|d| (d.state != State::Withdrawn, d.shape.order));
+            place_a.cmp(&place_b).then_with(|| a.shape.id().cmp(b.shape.id()))
         });
         for at in news {
             self.dimension(&mut chart.dimensions[at]);
         }
     }
 
-    /// Makes a chart obsolete, if the daemon knows it. It and its dimensions are new again afterwards.
+    /// Makes a chart obsolete, if the daemon knows it. Afterwards, what was not leaving is new again.
     pub(super) fn obsolete(&mut self, chart: &mut ChartEntry) {
         if chart.state.is_defined() {
             self.chart(chart, true);
         }
-        (chart.state, chart.is_settled) = (State::New, false);
+        (chart.state, chart.is_settled) = (chart.state.undefined(), false);
         for dimension in &mut chart.dimensions {
-            dimension.state = if dimension.state.is_leaving() { State::Gone } else { State::New };
+            dimension.state = dimension.state.undefined();
         }
+    }
+
+    /// Makes a chart obsolete together with its dimensions, which the daemon would pass on to the id's next owner.
+    pub(super) fn vacate(&mut self, chart: &mut ChartEntry) {
+        if chart.state.is_defined() {
+            self.chart(chart, false);
+            for dimension in chart.dimensions.iter().filter(|dimension| dimension.state.is_defined()) {
+                self.dimension(&mut DimensionEntry { state: State::Withdrawn, ..dimension.clone() });
+            }
+        }
+        self.obsolete(chart);
     }
 
     /// Sends the staged values and clears them. Returns how many there were, and whether any dimension had none.

@@ -11,7 +11,7 @@ mod shape;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gleaner_wire::chart;
 use gleaner_wire::id::{self, Fingerprint};
 use hashbrown::HashTable;
@@ -73,6 +73,11 @@ impl State {
     /// The state after its owner has let go of it.
     fn withdrawn(self) -> Self {
         if self.is_defined() { Self::Withdrawn } else { Self::Gone }
+    }
+
+    /// The state after the daemon has been told to drop it.
+    fn undefined(self) -> Self {
+        if self.is_leaving() { Self::Gone } else { Self::New }
     }
 
     fn is_leaving(self) -> bool {
@@ -245,11 +250,17 @@ impl Table {
     /// Gives a chart exactly these dimensions at these positions, and so a new key.
     pub(crate) fn restate<'a>(&mut self, key: ChartKey, listed: impl Iterator<Item = Wish<'a>>) -> ChartKey {
         let mut chart = self.take(key);
-        let mut earlier: HashMap<_, _> = chart.dimensions.drain(..).map(|d| (d.shape.name.identity, d)).collect();
+        let earlier = chart.dimensions.drain(..).filter(|dimension| dimension.state != State::Gone);
+        let mut earlier: HashMap<_, _> = earlier.map(|dimension| (dimension.shape.name.identity, dimension)).collect();
+        let mut seen = HashSet::default();
         for wish in listed {
             let new = || DimensionEntry::new(Arc::new(DimensionShape::new(wish, self.origin.features.max_id)));
             let mut dimension = earlier.remove(&wish.identity).unwrap_or_else(new);
             dimension.restyle(wish);
+            if !seen.insert(wish.identity) {
+                // No suffix could tell a repeat from the first, so it only holds its position.
+                dimension.state = State::Gone;
+            }
             chart.dimensions.push(dimension);
         }
         let unlisted = earlier.into_values().filter(|dimension| dimension.state.is_defined());
@@ -263,6 +274,11 @@ impl Table {
             chart.state = chart.state.withdrawn();
             self.has_news = true;
         }
+    }
+
+    /// Whether the daemon has yet to hear that a chart has gone.
+    pub(crate) fn has_withdrawn(&self) -> bool {
+        self.has_news && self.charts.values().any(|chart| chart.state == State::Withdrawn)
     }
 
     pub(crate) fn has(&self, slot: Slot) -> bool {
@@ -295,15 +311,6 @@ impl Table {
             dimension.bits = combined.to_bits();
         }
         true
-    }
-
-    /// Drops the staged values.
-    pub(crate) fn discard(&mut self) {
-        self.missed = self.missed.saturating_add(1);
-        for chart in self.charts.values_mut() {
-            chart.is_fed = false;
-            chart.dimensions.iter_mut().for_each(|dimension| dimension.fed = 0);
-        }
     }
 
     #[inline]

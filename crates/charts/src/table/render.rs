@@ -23,7 +23,8 @@ impl Table {
         let (mut values, mut to_tidy) = (0, SmallVec::<[ChartKey; 8]>::new());
         for (key, chart) in &mut self.charts {
             let is_regular = chart.state == State::Live && chart.idle == 0;
-            if !(is_regular && chart.is_settled && encoder.origin.features.floats) {
+            let was_settled = chart.is_settled;
+            if !(is_regular && was_settled && encoder.origin.features.floats) {
                 prepare(chart, &mut encoder, losses);
             }
             let has_gaps = if std::mem::take(&mut chart.is_fed) && chart.state == State::Live {
@@ -34,15 +35,24 @@ impl Table {
                 skip(chart, step);
                 true
             };
-            if (has_gaps || !chart.is_settled) && expire(chart, &mut encoder) {
+            if (has_gaps || !was_settled) && expire(chart, &mut encoder) {
                 to_tidy.push(key);
             }
         }
-        for key in to_tidy {
-            self.tidy(key);
-        }
-        self.tidy_lines();
+        self.tidy(&to_tidy);
         values
+    }
+
+    /// Drops the staged values, and the charts that went before the daemon heard of them.
+    pub(crate) fn discard(&mut self) {
+        self.missed = self.missed.saturating_add(1);
+        let mut gone = Vec::new();
+        for (key, chart) in &mut self.charts {
+            chart.is_fed = false;
+            chart.dimensions.iter_mut().for_each(|dimension| dimension.fed = 0);
+            gone.extend((chart.state == State::Gone).then_some(key));
+        }
+        self.tidy(&gone);
     }
 
     /// Appends the lines that make every chart obsolete.
@@ -52,15 +62,18 @@ impl Table {
         self.has_news = true;
     }
 
-    /// Frees a chart that has gone, or else its dimensions that have. Either way its slots stop working.
-    fn tidy(&mut self, key: ChartKey) {
-        let mut chart = self.take(key);
-        if chart.state == State::Gone {
-            self.dead_lines += 1;
-        } else {
-            chart.dimensions.retain(|dimension| dimension.state != State::Gone);
-            self.insert(chart);
+    /// Frees each chart that has gone, or else its dimensions that have. Either way its slots stop working.
+    fn tidy(&mut self, keys: &[ChartKey]) {
+        for &key in keys {
+            let mut chart = self.take(key);
+            if chart.state == State::Gone {
+                self.dead_lines += 1;
+            } else {
+                chart.dimensions.retain(|dimension| dimension.state != State::Gone);
+                self.insert(chart);
+            }
         }
+        self.tidy_lines();
     }
 
     fn tidy_lines(&mut self) {

@@ -33,9 +33,15 @@ impl Instances {
             Err("`instances` has a label key that is blank or given twice")
         } else if optional.iter().any(|key| key == "*" || key.starts_with('!')) || (takes_all && !optional.is_empty()) {
             Err("`optional_by_labels` takes plain keys, and does not go with `*`")
+        } else if !spec.by_labels.is_empty() && keys().all(|key| key.starts_with('!')) {
+            Err("`by_labels` needs a key or `*` besides those that it leaves out")
         } else {
             Ok(Self { listed, all_but: takes_all.then_some(excluded), optional })
         }
+    }
+
+    pub(super) fn is_optional(&self, key: &str) -> bool {
+        self.optional.iter().any(|optional| optional == key)
     }
 
     /// The instance that a series with these labels, in key order, belongs to. `None` if it lacks a listed key.

@@ -88,14 +88,20 @@ struct Scope<'a> {
 }
 
 impl Template {
-    /// Checks a group and all below it.
+    /// Checks a group and all below it. There must be a chart among them.
     pub fn compile(group: &Group) -> Result<Self, TemplateError> {
-        let namespace = group.context_namespace.trim().to_owned();
-        let mut template = Self { namespace, charts: Vec::new(), by_metric: HashMap::default() };
-        template.add_group(group, "", &Scope::default())?;
+        let template = Self::flatten(group)?;
         if template.charts.is_empty() {
             return Err(broken("group", &group.family, "it holds no chart"));
         }
+        Ok(template)
+    }
+
+    /// The same for a group of a layout, which may leave everything to generated charts.
+    pub(crate) fn flatten(group: &Group) -> Result<Self, TemplateError> {
+        let namespace = group.context_namespace.trim().to_owned();
+        let mut template = Self { namespace, charts: Vec::new(), by_metric: HashMap::default() };
+        template.add_group(group, "", &Scope::default())?;
         Ok(template)
     }
 
@@ -149,8 +155,8 @@ impl ChartTemplate {
         Ok(Self {
             id: spec.id.trim().to_owned(),
             context: join([&scope.namespace, &spec.context], "."),
-            title: spec.title.clone(),
-            units: spec.units.clone(),
+            title: spec.title.trim().to_owned(),
+            units: spec.units.trim().to_owned(),
             family: join([&scope.family, &spec.family], "/"),
             kind: match spec.kind {
                 KindSpec::Line => Kind::Line,
@@ -186,12 +192,18 @@ impl ChartTemplate {
     }
 
     /// Whether the chart takes this label from its series, when it is no part of the instance and they all agree.
-    pub(crate) fn promotes(&self, key: &str) -> bool {
+    /// `part_key` is the label that holds the series' bucket, quantile, state or field.
+    pub(crate) fn promotes(&self, key: &str, part_key: Option<&str>) -> bool {
         let is_used = |dimension: &DimensionTemplate| {
-            matches!(&dimension.naming, Naming::Label(label) if label == key)
-                || dimension.selector.label_keys().any(|tested| tested == key)
+            let names_it = match &dimension.naming {
+                Naming::Fixed(_) => false,
+                Naming::Label(label) => label == key,
+                Naming::Part => part_key == Some(key),
+            };
+            names_it || dimension.selector.label_keys().any(|tested| tested == key)
         };
-        self.promoted.as_ref().is_none_or(|keys| keys.iter().any(|listed| listed == key))
+        self.promoted.as_ref().is_none_or(|keys| keys.iter().any(|listed| listed.trim() == key))
+            && !self.instances.is_optional(key)
             && !self.dimensions.iter().any(is_used)
     }
 }
@@ -227,6 +239,3 @@ pub(crate) fn join<const N: usize>(parts: [&str; N], separator: &str) -> String 
 fn broken(what: &str, name: &str, reason: &str) -> TemplateError {
     TemplateError::Rule { place: format!("{what} `{name}`"), reason: reason.to_owned() }
 }
-
-#[cfg(test)]
-mod tests;
