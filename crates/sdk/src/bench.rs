@@ -41,7 +41,8 @@ impl Bench {
         if let Some(warning) = warnings.first() {
             return Err(io::Error::other(warning.to_string()).into());
         }
-        let (mut samples, started) = (Samples::new(Origin::new(module.name(), &env.job)), Instant::now());
+        let origin = Origin { update_every: module.update_every(), ..Origin::new(module.name(), &env.job) };
+        let (mut samples, started) = (Samples::new(origin), Instant::now());
         let instance = blueprint.start(env, &mut samples).await?;
         let mut bench = Self { instance, samples, reader: Reader::default(), last_start: None };
         bench.render(started)?;

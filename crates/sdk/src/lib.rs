@@ -42,6 +42,8 @@ mod collector;
 mod env;
 mod error;
 mod module;
+#[cfg(test)]
+mod tests;
 
 pub use collector::Collector;
 pub use env::{ConfigDir, Env, Shared};
