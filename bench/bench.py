@@ -13,15 +13,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "conformance"))
+CONFORMANCE = Path(__file__).resolve().parent.parent / "conformance"
+sys.path.insert(0, str(CONFORMANCE))
 
 from agent import Agent  # noqa: E402
-from exposition import bodies  # noqa: E402
+from exposition import SECONDS, bodies  # noqa: E402
 from targets import free_port  # noqa: E402
 
 
@@ -33,6 +34,7 @@ class Workload:
     every: int = 1
     churn: bool = False
     gzip: bool = False
+    recording: str = ""  # a real exporter's scrape, in the place of generated ones
 
 
 WORKLOADS = {
@@ -40,6 +42,8 @@ WORKLOADS = {
     "fleet": Workload("prometheus", 100, 1_000, every=5),
     "gzip": Workload("prometheus", 1, 10_000, gzip=True),
     "churn": Workload("prometheus", 1, 10_000, churn=True),
+    "node_exporter": Workload("prometheus", 25, 395, recording="node_exporter"),
+    "prometheus": Workload("prometheus", 25, 367, recording="prometheus"),
     "nginx": Workload("nginx", 1_000, 7),
     "httpcheck": Workload("httpcheck", 1_000, 10),
     "idle": Workload("nginx", 0, 0),
@@ -87,12 +91,20 @@ def child(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
         process.wait()
 
 
+def pages(workload: Workload, seed: int) -> Iterable[str]:
+    """What the target serves in each second of the minute."""
+    if not workload.recording:
+        return bodies(workload.values, seed, workload.churn)
+    file = CONFORMANCE / "recorded" / "prometheus" / f"{workload.recording}.json.gz"
+    return [json.loads(gzip.decompress(file.read_bytes()))["body"]] * SECONDS
+
+
 @contextmanager
 def serving(workload: Workload, seed: int) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as directory:
         root, port = Path(directory), free_port()
         if workload.module == "prometheus":
-            for second, body in enumerate(bodies(workload.values, seed, workload.churn)):
+            for second, body in enumerate(pages(workload, seed)):
                 (root / f"{second:02}").write_bytes(gzip.compress(body.encode(), 6) if workload.gzip else body.encode())
         encoding = "add_header Content-Encoding gzip;" if workload.gzip else ""
         (root / "nginx.conf").write_text(NGINX.format(root=root, port=port, encoding=encoding))
