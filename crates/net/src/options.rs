@@ -69,10 +69,13 @@ impl HttpOptions {
         Self { url: url.to_owned(), timeout: Seconds(timeout), ..Self::default() }
     }
 
-    /// The file that a `file://` URL names. All that follows the two slashes is the path, so it may be relative.
+    /// The file that a `file://` URL names. What follows the two slashes is the path, so it may be relative.
     pub fn file_path(&self) -> Option<PathBuf> {
         let (_, rest) = self.url.trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
-        let path = rest.split(['?', '#']).next()?;
+        let (host, rooted) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        // Messages name a file in full, so a login must not become part of its path.
+        let is_host = host == "localhost" || (host.contains(':') && host.contains('@'));
+        let path = if is_host { rooted } else { rest }.split(['?', '#']).next()?;
         Some(OsString::from_vec(percent_decode_str(path).collect()).into())
     }
 }
@@ -130,6 +133,8 @@ mod tests {
         let path = |url| HttpOptions::new(url, Duration::ZERO).file_path();
         assert_eq!(path("file:///var/a%20b c.txt?x"), Some("/var/a b c.txt".into()));
         assert_eq!(path("FILE://data/metrics"), Some("data/metrics".into()));
+        assert_eq!(path("file://localhost/var/a"), Some("/var/a".into()));
+        assert_eq!(path("file://me:secret@kiln/var/a"), Some("/var/a".into()));
         assert_eq!(path("http://kiln/file://x"), None);
     }
 }

@@ -7,18 +7,11 @@ pub(super) fn url(typed: &str) -> String {
     let typed = typed.trim();
     let is_scheme = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
     match typed.split_once("://") {
-        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => format!("file://{}", without_own_host(rest)),
         Some((scheme, _)) if is_scheme(scheme) => typed.to_owned(),
         _ if typed.is_empty() => String::new(),
         _ if is_path(typed) => file_url(Path::new(typed)),
         _ => http_url(typed.trim_start_matches('/')),
     }
-}
-
-/// Messages name a file in full, so a login must not become part of its path.
-fn without_own_host(rest: &str) -> &str {
-    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    if host == "localhost" || (host.contains(':') && host.contains('@')) { path } else { rest }
 }
 
 fn is_path(typed: &str) -> bool {
@@ -56,8 +49,6 @@ mod tests {
             ("//me:secret@kiln/a", "http://me:secret@kiln/a"),
             ("kiln/probe?target=http://mill", "http://kiln/probe?target=http://mill"),
             ("file:///var/a%20b", "file:///var/a%20b"),
-            ("file://localhost/var/a", "file:///var/a"),
-            ("file://me:secret@kiln/var/a", "file:///var/a"),
             ("/var/50% #1?", "file:///var/50%25 %231%3F"),
             ("", ""),
         ];
