@@ -1,14 +1,16 @@
-//! A set of labels in one allocation, which a series and its chart share.
+//! A set of labels as one run of bytes, which all series and charts that have it share.
 
 use std::fmt;
 use std::sync::Arc;
+
+use crate::share::share;
 
 /// Ends each key and each value. UTF-8 never holds this byte.
 const END: u8 = 0xff;
 
 /// Labels in key order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Labels(Arc<[u8]>);
+pub(crate) struct Labels(Arc<Box<[u8]>>);
 
 impl Labels {
     pub(crate) fn new(pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
@@ -29,7 +31,7 @@ impl Labels {
     }
 
     pub(crate) fn from_packed(packed: &[u8]) -> Self {
-        Self(packed.into())
+        Self(share(packed.into()))
     }
 
     pub(crate) fn packed(&self) -> &[u8] {

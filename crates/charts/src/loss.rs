@@ -93,7 +93,7 @@ impl Losses {
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Lost> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Lost> + Clone {
         self.0.iter()
     }
 }

@@ -8,11 +8,11 @@ use crate::declared::{Chart, Declared};
 use crate::loss::{Loss, Losses, Lost};
 use crate::origin::Origin;
 use crate::store::Store;
-use crate::table::{ChartKey, Slot, Table};
+use crate::table::{ChartKey, Frame, Slot, Table};
 
 /// Where a collector puts what it has read.
 ///
-/// Values are only staged. The host ends each collection with [`render`](Self::render) or, if it failed, with
+/// Values are only staged. The host ends each collection with a [`frame`](Self::frame) or, if it failed, with
 /// [`discard`](Self::discard), so half a collection never reaches the daemon.
 #[derive(Debug)]
 pub struct Samples {
@@ -35,7 +35,7 @@ impl Samples {
 
     /// Makes a declared chart obsolete.
     pub fn remove(&mut self, chart: ChartKey) {
-        self.declared.remove(chart, &mut self.table);
+        self.table.withdraw(chart);
     }
 
     /// Stages the value of every declared dimension and variable with this key. One that gets no value shows a gap.
@@ -80,22 +80,26 @@ impl Samples {
             store.discard();
         }
         self.table.discard();
-        self.declared.tidy(&self.table);
+        self.declared.tidy(&mut self.table);
         self.staged_losses = Losses::default();
     }
 
-    /// Ends a collection that succeeded: appends its frame, and returns the number of values in it.
+    /// Ends a collection that succeeded.
     ///
     /// Later frames rely on the definitions in this one, so it must reach the daemon or be the job's last.
     /// `since_last` is the time between the starts of the previous collection and this one.
-    pub fn render(&mut self, frame: &mut Vec<u8>, since_last: Option<Duration>) -> usize {
+    pub fn frame(&mut self, since_last: Option<Duration>) -> Frame<'_> {
+        self.declared.tidy(&mut self.table);
         self.losses = mem::take(&mut self.staged_losses);
         if let Some(store) = &mut self.store {
             store.publish(&mut self.table, &mut self.losses);
         }
-        let values = self.table.render(frame, since_last, &mut self.losses);
-        self.declared.tidy(&self.table);
-        values
+        self.table.frame(since_last, &mut self.losses)
+    }
+
+    /// Appends the whole [`frame`](Self::frame), and returns the number of values in it.
+    pub fn render(&mut self, out: &mut Vec<u8>, since_last: Option<Duration>) -> usize {
+        self.frame(since_last).write(out, usize::MAX).expect("no buffer is that long")
     }
 
     /// What the last rendered collection left out.

@@ -1,7 +1,6 @@
 //! The front end for collectors that know their charts.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use gleaner_wire::chart::{Algorithm, Kind};
@@ -9,6 +8,7 @@ use gleaner_wire::id::Fingerprint;
 use smallvec::SmallVec;
 
 use crate::labels::Labels;
+use crate::share::share;
 use crate::table::{ChartKey, ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
 
 type Text = Cow<'static, str>;
@@ -184,7 +184,7 @@ impl Declared {
             std::mem::replace(&mut self.next_priority, next)
         });
 
-        let key = table.chart(identity, &Arc::new(shape), || id.into_owned());
+        let key = table.chart(identity, &share(shape), || id.into_owned());
         table.label(key, Labels::new(&labels));
         let key = table.restate(key, dimensions.iter().zip(0..).map(|(dimension, at)| dimension.wish(at)));
         for (position, dimension) in dimensions.into_iter().enumerate() {
@@ -193,20 +193,13 @@ impl Declared {
         key
     }
 
-    pub(crate) fn remove(&mut self, chart: ChartKey, table: &mut Table) {
-        table.withdraw(chart);
-        self.has_stale_slots = true;
-    }
-
     pub(crate) fn slots(&self, key: &str) -> &[Slot] {
         self.slots.get(key).map_or(&[], |slots| slots)
     }
 
-    /// Forgets the keys of charts that have gone: in one sweep, however many went.
-    pub(crate) fn tidy(&mut self, table: &Table) {
-        if self.has_stale_slots {
-            // A removed chart stays in the table until a frame has said so.
-            self.has_stale_slots = table.has_withdrawn();
+    /// Frees the charts that have gone, and forgets their keys: in one sweep, however many went.
+    pub(crate) fn tidy(&mut self, table: &mut Table) {
+        if table.tidy() | std::mem::take(&mut self.has_stale_slots) {
             self.slots.retain(|_, slots| {
                 slots.retain(|slot| table.has(*slot));
                 !slots.is_empty()

@@ -8,9 +8,9 @@ use gleaner_wire::id::Fingerprint;
 
 use super::{Layout, Source, naming};
 use crate::origin::DEFAULT_PRIORITY;
+use crate::share::share;
 use crate::store::{Metric, Piece};
 use crate::table::{ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
-use crate::template::join;
 
 /// The shapes of one metric's generated charts: the main one, the count's and the sum's.
 #[derive(Debug, Default)]
@@ -24,7 +24,8 @@ impl GeneratedShapes {
             Piece::Sum => (&mut self.0[2], &*source.name),
             _ => (&mut self.0[0], &*metric.name),
         };
-        let shape = shape.get_or_insert_with(|| Arc::new(chart_shape(metric, piece, name, layout)));
+        let shape = shape.get_or_insert_with(|| share(chart_shape(metric, piece, name, layout)));
+        table.set_namespace(&layout.namespace);
         let labels = own_labels.iter().flat_map(<[&str; 2]>::from);
         let identity = Fingerprint::of(["generated", &metric.name, name].into_iter().chain(labels));
         let key = table.chart(identity, shape, || naming::generated_id(name, own_labels));
@@ -62,7 +63,7 @@ fn chart_shape(metric: &Metric<'_>, piece: Piece, name: &str, layout: &Layout) -
         title: title.into(),
         units: units.into(),
         family: family.to_owned().into(),
-        context: join([&layout.namespace, name], ".").into(),
+        context: name.to_owned().into(),
         kind,
         priority: if metric.priority == 0 { DEFAULT_PRIORITY } else { metric.priority },
         ..ChartShape::new(Lifetime::Generated { expiry: layout.autogen.expire_after_success_cycles })

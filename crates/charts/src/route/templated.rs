@@ -7,6 +7,7 @@ use gleaner_wire::id::{self, Fingerprint};
 
 use super::layout::Mount;
 use super::{Router, Source, naming};
+use crate::share::share;
 use crate::store::Piece;
 use crate::table::{Aggregation, ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
 use crate::template::{ChartTemplate, DimensionTemplate, Mark, Naming, join};
@@ -41,7 +42,7 @@ impl Prepared {
         let selectors = chart.dimensions.iter().map(|dimension| dimension.selector.as_str());
         let about = [&stem, &*shape.context, &chart.family, &chart.title, &chart.units].into_iter().chain(selectors);
         let about = id::suffixed("templated", Fingerprint::of(about), usize::MAX);
-        Self { shape: Arc::new(shape), stem, about }
+        Self { shape: share(shape), stem, about }
     }
 
     fn identity(&self, marks: &[Mark<'_>]) -> Fingerprint {
@@ -63,7 +64,7 @@ impl Router {
                     let prepared = self.prepared.entry(mount.first + chart_at);
                     let prepared = prepared.or_insert_with(|| Prepared::new(mount, chart_at));
                     if matches!(source.piece, Piece::Bucket(_)) && prepared.shape.kind != Kind::Heatmap {
-                        Arc::make_mut(&mut prepared.shape).kind = Kind::Heatmap;
+                        prepared.shape = share(ChartShape { kind: Kind::Heatmap, ..(*prepared.shape).clone() });
                     }
                     let id = || naming::instance_id(&prepared.stem, &marks);
                     let key = table.chart(prepared.identity(&marks), &prepared.shape, id);

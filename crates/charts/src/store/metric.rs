@@ -7,7 +7,7 @@ use gleaner_wire::chart::Algorithm;
 use crate::origin::DEFAULT_PRIORITY;
 
 /// What a metric's values mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MetricKind {
     /// A level.
     Gauge,
@@ -26,7 +26,7 @@ pub enum MetricKind {
 }
 
 /// A metric's name and kind, and hints for its generated charts. The hints of its first series hold for all.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Metric<'a> {
     /// Words joined by `_`, with the unit last. What stands before a `.` is left out of dimension names.
     pub name: Cow<'a, str>,

@@ -7,6 +7,7 @@ mod series;
 
 use std::fmt;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -20,6 +21,7 @@ use self::series::{Cycle, Series, Verdict};
 use crate::labels::Labels;
 use crate::loss::{Loss, Losses};
 use crate::route::{GeneratedShapes, Layout, Route, Router, Source};
+use crate::share::share;
 use crate::table::{Table, unlist};
 
 slotmap::new_key_type! {
@@ -34,7 +36,7 @@ const RETENTION: u8 = 10;
 /// The series of one name and kind.
 #[derive(Debug)]
 struct Family {
-    metric: Metric<'static>,
+    metric: Arc<Metric<'static>>,
     shapes: GeneratedShapes,
     series: usize,
     /// How many older families have its name. The lowest wins when several are written.
@@ -247,7 +249,7 @@ impl Store {
         self.find_family(metric).unwrap_or_else(|| {
             let seniority = self.named(&metric.name).count() as u32;
             let shapes = GeneratedShapes::default();
-            let key = self.families.insert(Family { metric: metric.to_static(), shapes, series: 0, seniority });
+            let key = self.families.insert(Family { metric: share(metric.to_static()), shapes, series: 0, seniority });
             let hash = |&key: &FamilyKey| self.hasher.hash_one(&*self.families[key].metric.name);
             *self.by_name.insert_unique(hash(&key), key, hash).get()
         })

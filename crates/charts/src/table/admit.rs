@@ -9,7 +9,6 @@
 //!   series takes over the history of an equal.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use gleaner_wire::{chart, id};
@@ -19,6 +18,7 @@ use smallvec::SmallVec;
 use super::encode::Encoder;
 use super::{ChartEntry, ChartKey, DimensionEntry, Number, State, shape};
 use crate::loss::{Loss, Losses};
+use crate::share::share;
 
 /// Settles all charts that are new or withdrawn. Returns whether any was refused, and so must be looked at again.
 pub(super) fn charts(
@@ -109,7 +109,7 @@ pub(super) fn dimensions(chart: &mut ChartEntry, encoder: &mut Encoder<'_>, loss
     }
     for at in renamed {
         let dimension = &mut chart.dimensions[at];
-        dimension.shape = Arc::new(dimension.shape.suffixed(encoder.origin.features.max_id));
+        dimension.shape = share(dimension.shape.suffixed(encoder.origin.features.max_id));
         dimension.state = reconsidered(State::New, dimension.fed > 0 || is_declared);
     }
     all_in

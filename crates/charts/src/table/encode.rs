@@ -3,8 +3,9 @@
 use gleaner_wire::chart::{self, ChartLine, DimensionLine, LabelSource};
 use gleaner_wire::field;
 
-use super::{ChartEntry, DimensionEntry, Number, State};
+use super::{ChartEntry, DimensionEntry, Lifetime, Number, State};
 use crate::origin::Origin;
+use crate::template::join;
 use crate::texts::Texts;
 
 const JOB_LABEL: &str = "_collect_job";
@@ -13,6 +14,7 @@ const JOB_LABEL: &str = "_collect_job";
 pub(super) struct Encoder<'a> {
     pub(super) out: &'a mut Vec<u8>,
     pub(super) origin: &'a Origin,
+    pub(super) namespace: &'a str,
     pub(super) lines: &'a mut Texts,
 }
 
@@ -109,12 +111,13 @@ impl Encoder<'_> {
 
     fn chart(&mut self, chart: &ChartEntry, obsolete: bool) {
         let (shape, origin) = (&*chart.shape, self.origin);
+        let namespace = if matches!(shape.lifetime, Lifetime::Generated { .. }) { self.namespace } else { "" };
         let line = ChartLine {
             id: &chart.id(self.lines),
             title: &shape.title,
             units: &shape.units,
             family: &shape.family,
-            context: &shape.context,
+            context: &join([namespace, &shape.context], "."),
             kind: shape.kind,
             priority: shape.priority,
             update_every: shape.update_every.unwrap_or(origin.update_every),

@@ -18,11 +18,13 @@ use hashbrown::HashTable;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 
+pub use self::render::Frame;
 use self::scale::Scale;
 pub(crate) use self::shape::{Aggregation, Bounds, ChartShape, Lifetime, Number, Order, Style, Wish};
-use self::shape::{DimensionShape, DimensionShapes, Name, hash};
+use self::shape::{DimensionShape, Name, hash};
 use crate::labels::Labels;
 use crate::origin::Origin;
+use crate::share::share;
 use crate::texts::{Text, Texts};
 
 slotmap::new_key_type! {
@@ -124,15 +126,15 @@ struct DimensionEntry {
 }
 
 impl DimensionEntry {
-    fn new(shape: Arc<DimensionShape>) -> Self {
-        Self { shape, bits: 0, fed: 0, idle: 0, state: State::New, scale: Scale::UNCHOSEN }
+    fn new(shape: DimensionShape) -> Self {
+        Self { shape: share(shape), bits: 0, fed: 0, idle: 0, state: State::New, scale: Scale::UNCHOSEN }
     }
 
     /// Takes on another style under the id that it has. Returns whether the daemon must be told.
     fn restyle(&mut self, Wish { order, style, .. }: Wish<'_>) -> bool {
         let differs = self.shape.style != style || self.state.is_leaving();
         if differs {
-            self.shape = Arc::new(DimensionShape { style, order, ..(*self.shape).clone() });
+            self.shape = share(DimensionShape { style, order, ..(*self.shape).clone() });
             (self.state, self.scale) = (self.state.changed(), Scale::UNCHOSEN);
         }
         differs
@@ -148,12 +150,15 @@ pub(crate) struct Table {
     by_identity: HashTable<ChartKey>,
     /// The positions from [`FEW_DIMENSIONS`] on.
     far_dimensions: HashMap<(ChartKey, Fingerprint), usize>,
-    shapes: DimensionShapes,
     /// The `BEGIN` lines.
     lines: Texts,
     /// How many of those belong to charts that have gone.
     dead_lines: usize,
     origin: Origin,
+    /// What goes before the context of a generated chart.
+    namespace: String,
+    /// The charts of the last frame that have memory to give back.
+    untidy: Vec<ChartKey>,
     /// The `type.` of every id.
     prefix: String,
     /// Whether any chart waits for its id or is withdrawn.
@@ -168,9 +173,10 @@ impl Table {
             charts: SlotMap::default(),
             by_identity: HashTable::new(),
             far_dimensions: HashMap::default(),
-            shapes: DimensionShapes::default(),
             lines: Texts::default(),
             dead_lines: 0,
+            namespace: String::new(),
+            untidy: Vec::new(),
             prefix: id::chart_prefix(&origin.chart_type, origin.features.max_id),
             origin,
             has_news: false,
@@ -181,6 +187,10 @@ impl Table {
     /// Makes room for about this many new charts at once, where doubling would leave much of it unused.
     pub(crate) fn reserve(&mut self, charts: usize) {
         self.charts.reserve(charts);
+    }
+
+    pub(crate) fn set_namespace(&mut self, namespace: &str) {
+        namespace.clone_into(&mut self.namespace);
     }
 
     pub(crate) fn find(&self, identity: Fingerprint) -> Option<ChartKey> {
@@ -200,7 +210,7 @@ impl Table {
     ) -> ChartKey {
         if let Some(key) = self.find(identity) {
             let chart = &mut self.charts[key];
-            if chart.state.is_leaving() || !(Arc::ptr_eq(&chart.shape, shape) || chart.shape == *shape) {
+            if chart.state.is_leaving() || chart.shape != *shape {
                 (chart.shape, chart.state) = (shape.clone(), chart.state.changed());
             }
             return key;
@@ -239,7 +249,7 @@ impl Table {
             return Slot::new(key, position);
         }
         let position = chart.dimensions.len();
-        chart.dimensions.push(DimensionEntry::new(self.shapes.get(wish, self.origin.features.max_id)));
+        chart.dimensions.push(DimensionEntry::new(DimensionShape::new(wish, self.origin.features.max_id)));
         chart.is_settled = false;
         if position >= FEW_DIMENSIONS {
             self.far_dimensions.insert((key, wish.identity), position);
@@ -249,12 +259,12 @@ impl Table {
 
     /// Gives a chart exactly these dimensions at these positions, and so a new key.
     pub(crate) fn restate<'a>(&mut self, key: ChartKey, listed: impl Iterator<Item = Wish<'a>>) -> ChartKey {
-        let mut chart = self.take(key);
+        let mut chart = self.take(key).expect("the key comes from this table");
         let earlier = chart.dimensions.drain(..).filter(|dimension| dimension.state != State::Gone);
         let mut earlier: HashMap<_, _> = earlier.map(|dimension| (dimension.shape.name.identity, dimension)).collect();
         let mut seen = HashSet::default();
         for wish in listed {
-            let new = || DimensionEntry::new(Arc::new(DimensionShape::new(wish, self.origin.features.max_id)));
+            let new = || DimensionEntry::new(DimensionShape::new(wish, self.origin.features.max_id));
             let mut dimension = earlier.remove(&wish.identity).unwrap_or_else(new);
             dimension.restyle(wish);
             if !seen.insert(wish.identity) {
@@ -274,11 +284,6 @@ impl Table {
             chart.state = chart.state.withdrawn();
             self.has_news = true;
         }
-    }
-
-    /// Whether the daemon has yet to hear that a chart has gone.
-    pub(crate) fn has_withdrawn(&self) -> bool {
-        self.has_news && self.charts.values().any(|chart| chart.state == State::Withdrawn)
     }
 
     pub(crate) fn has(&self, slot: Slot) -> bool {
@@ -337,13 +342,13 @@ impl Table {
         key
     }
 
-    fn take(&mut self, key: ChartKey) -> ChartEntry {
-        let chart = self.charts.remove(key).expect("the key comes from this table");
+    fn take(&mut self, key: ChartKey) -> Option<ChartEntry> {
+        let chart = self.charts.remove(key)?;
         unlist(&mut self.by_identity, hash(chart.name.identity), key);
         for dimension in chart.dimensions.iter().skip(FEW_DIMENSIONS) {
             self.far_dimensions.remove(&(key, dimension.shape.name.identity));
         }
-        chart
+        Some(chart)
     }
 }
 

@@ -7,65 +7,110 @@ use smallvec::SmallVec;
 
 use super::encode::Encoder;
 use super::{ChartEntry, ChartKey, Number, State, Table, admit};
-use crate::loss::Losses;
+use crate::loss::{Losses, Lost};
+use crate::origin::Origin;
+use crate::texts::Texts;
 
-impl Table {
-    /// Appends the frame, clears the staged values, and returns how many were sent.
-    pub(crate) fn render(&mut self, out: &mut Vec<u8>, since_last: Option<Duration>, losses: &mut Losses) -> usize {
-        let missed = std::mem::take(&mut self.missed);
-        let step = missed.saturating_add(1);
-        let elapsed = Elapsed::new(out, since_last.filter(|_| missed == 0));
-        let mut encoder = Encoder { out, origin: &self.origin, lines: &mut self.lines };
-        if std::mem::take(&mut self.has_news) {
-            self.has_news = admit::charts(&mut self.charts, &mut encoder, losses);
+/// One collection's lines, to be written in parts of whole charts.
+///
+/// A large job's frame has megabytes. In parts it needs no buffer of that size, and stays in the processor's cache.
+/// If it is dropped before its end, [discard](crate::Samples::discard) the rest.
+#[must_use]
+pub struct Frame<'a> {
+    /// The lines for the charts that leave or change their id.
+    opening: Vec<u8>,
+    charts: slotmap::basic::IterMut<'a, ChartKey, ChartEntry>,
+    origin: &'a Origin,
+    namespace: &'a str,
+    lines: &'a mut Texts,
+    untidy: &'a mut Vec<ChartKey>,
+    losses: &'a mut Losses,
+    /// The end of a `BEGIN` line.
+    elapsed: SmallVec<[u8; 24]>,
+    since_last: Option<Duration>,
+    /// Collections since the last frame.
+    step: u16,
+    values: usize,
+}
+
+impl Frame<'_> {
+    /// Appends charts until `out` has at least `enough` bytes. After the last, returns the number of values in all parts.
+    pub fn write(&mut self, out: &mut Vec<u8>, enough: usize) -> Option<usize> {
+        if self.elapsed.is_empty() {
+            let start = out.len();
+            chart::elapsed(out, self.since_last.and_then(|time| time.as_micros().try_into().ok()));
+            self.elapsed.extend(out.drain(start..));
+            out.append(&mut self.opening);
         }
-
-        let (mut values, mut to_tidy) = (0, SmallVec::<[ChartKey; 8]>::new());
+        let mut encoder = Encoder { out, origin: self.origin, namespace: self.namespace, lines: self.lines };
         for (key, chart) in &mut self.charts {
             let is_regular = chart.state == State::Live && chart.idle == 0;
             let was_settled = chart.is_settled;
-            if !(is_regular && was_settled && encoder.origin.features.floats) {
-                prepare(chart, &mut encoder, losses);
+            if !(is_regular && was_settled && self.origin.features.floats) {
+                prepare(chart, &mut encoder, self.losses);
             }
             let has_gaps = if std::mem::take(&mut chart.is_fed) && chart.state == State::Live {
-                let (sent, has_gaps) = encoder.sample(chart, if is_regular { elapsed.line_end() } else { b"\n" }, step);
-                (values, chart.idle) = (values + sent, 0);
+                let (sent, has_gaps) = encoder.sample(chart, if is_regular { &self.elapsed } else { b"\n" }, self.step);
+                (self.values, chart.idle) = (self.values + sent, 0);
                 has_gaps
             } else {
-                skip(chart, step);
+                skip(chart, self.step);
                 true
             };
             if (has_gaps || !was_settled) && expire(chart, &mut encoder) {
-                to_tidy.push(key);
+                self.untidy.push(key);
+            }
+            if encoder.out.len() >= enough {
+                return None;
             }
         }
-        self.tidy(&to_tidy);
-        values
+        Some(self.values)
     }
 
-    /// Drops the staged values, and the charts that went before the daemon heard of them.
+    /// What the collection left out. It is complete after the last part.
+    pub fn losses(&self) -> impl Iterator<Item = &Lost> + Clone {
+        self.losses.iter()
+    }
+}
+
+impl Table {
+    /// Starts the frame that sends and clears the staged values.
+    pub(crate) fn frame<'a>(&'a mut self, since_last: Option<Duration>, losses: &'a mut Losses) -> Frame<'a> {
+        let Self { charts, origin, namespace, lines, untidy, has_news, missed, .. } = self;
+        let (missed, mut opening) = (std::mem::take(missed), Vec::new());
+        if *has_news {
+            *has_news = admit::charts(charts, &mut Encoder { out: &mut opening, origin, namespace, lines }, losses);
+        }
+        lines.trim();
+        let (since_last, step) = (since_last.filter(|_| missed == 0), missed.saturating_add(1));
+        let (charts, elapsed) = (charts.iter_mut(), SmallVec::new());
+        Frame { opening, charts, origin, namespace, lines, untidy, losses, elapsed, since_last, step, values: 0 }
+    }
+
+    /// Drops the staged values.
     pub(crate) fn discard(&mut self) {
         self.missed = self.missed.saturating_add(1);
-        let mut gone = Vec::new();
         for (key, chart) in &mut self.charts {
             chart.is_fed = false;
             chart.dimensions.iter_mut().for_each(|dimension| dimension.fed = 0);
-            gone.extend((chart.state == State::Gone).then_some(key));
+            self.untidy.extend((chart.state == State::Gone).then_some(key));
         }
-        self.tidy(&gone);
     }
 
     /// Appends the lines that make every chart obsolete.
     pub(crate) fn obsolete_all(&mut self, out: &mut Vec<u8>) {
-        let mut encoder = Encoder { out, origin: &self.origin, lines: &mut self.lines };
+        let mut encoder = Encoder { out, origin: &self.origin, namespace: &self.namespace, lines: &mut self.lines };
         self.charts.values_mut().for_each(|chart| encoder.obsolete(chart));
         self.has_news = true;
     }
 
-    /// Frees each chart that has gone, or else its dimensions that have. Either way its slots stop working.
-    fn tidy(&mut self, keys: &[ChartKey]) {
-        for &key in keys {
-            let mut chart = self.take(key);
+    /// Frees each chart that has gone, or else its dimensions that have. Either way its slots stop working. Returns
+    /// whether there was any.
+    pub(crate) fn tidy(&mut self) -> bool {
+        let untidy = std::mem::take(&mut self.untidy);
+        for &key in &untidy {
+            // A declared chart may have come back under a new key.
+            let Some(mut chart) = self.take(key) else { continue };
             if chart.state == State::Gone {
                 self.dead_lines += 1;
             } else {
@@ -73,31 +118,12 @@ impl Table {
                 self.insert(chart);
             }
         }
-        self.tidy_lines();
-    }
-
-    fn tidy_lines(&mut self) {
         if self.dead_lines > self.charts.len() / 4 {
             let old = std::mem::take(&mut self.lines);
             self.charts.values_mut().for_each(|chart| chart.begin = self.lines.add(&old.get(chart.begin)));
             self.dead_lines = 0;
         }
-        self.lines.trim();
-    }
-}
-
-/// The end of a `BEGIN` line, rendered once for the frame.
-struct Elapsed(SmallVec<[u8; 24]>);
-
-impl Elapsed {
-    fn new(scratch: &mut Vec<u8>, since_last: Option<Duration>) -> Self {
-        let start = scratch.len();
-        chart::elapsed(scratch, since_last.and_then(|time| time.as_micros().try_into().ok()));
-        Self(scratch.drain(start..).collect())
-    }
-
-    fn line_end(&self) -> &[u8] {
-        &self.0
+        !untidy.is_empty()
     }
 }
 

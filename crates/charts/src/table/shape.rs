@@ -2,12 +2,10 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use gleaner_wire::chart::{self, Algorithm, Kind};
 use gleaner_wire::id::{self, Fingerprint};
-use hashbrown::HashTable;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use smallvec::SmallVec;
@@ -16,11 +14,12 @@ use crate::origin::DEFAULT_PRIORITY;
 use crate::store::Part;
 
 /// All of a chart but its id, labels and dimensions.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ChartShape {
     pub(crate) title: Cow<'static, str>,
     pub(crate) units: Cow<'static, str>,
     pub(crate) family: Cow<'static, str>,
+    /// That of a generated chart lacks the job's namespace, so that jobs can share the shape.
     pub(crate) context: Cow<'static, str>,
     pub(crate) kind: Kind,
     pub(crate) priority: u32,
@@ -50,7 +49,7 @@ impl ChartShape {
 }
 
 /// How series that land on one dimension are combined.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Aggregation {
     #[default]
@@ -61,7 +60,7 @@ pub(crate) enum Aggregation {
 }
 
 /// Who made a chart, and what ends it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lifetime {
     /// The collector did, and it stays until the collector removes it.
     Declared,
@@ -72,7 +71,7 @@ pub(crate) enum Lifetime {
 }
 
 /// Limits on the instances of a template chart, or on the dimensions of one instance. Zero is no limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Bounds {
     /// The most that may be live at once.
     pub(crate) cap: u32,
@@ -180,7 +179,7 @@ impl<'a> Wish<'a> {
 }
 
 /// All of a dimension but its value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct DimensionShape {
     /// Its line, up to the value. Most fit in place, which saves a fetch from cold memory.
     pub(super) line: SmallVec<[u8; 56]>,
@@ -212,7 +211,7 @@ impl DimensionShape {
 }
 
 /// What a chart or dimension is, and what it would like to be called.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Name {
     pub(super) identity: Fingerprint,
     /// A hash of the line with the plain id. It outlasts a suffix, so that later rivals are noticed too.
@@ -239,28 +238,6 @@ pub(super) fn piece(render: fn(&mut Vec<u8>, &str), id: &str) -> Vec<u8> {
 
 pub(super) fn id_in(line: &[u8]) -> &str {
     chart::id_in(str::from_utf8(line).expect("a line is rendered from text"))
-}
-
-/// Lets equal dimensions of different charts share one shape.
-#[derive(Debug, Default)]
-pub(super) struct DimensionShapes {
-    shared: HashTable<Arc<DimensionShape>>,
-}
-
-impl DimensionShapes {
-    pub(super) fn get(&mut self, wish: Wish<'_>, max_id: usize) -> Arc<DimensionShape> {
-        let rehash = |shape: &Arc<DimensionShape>| hash(shape.name.identity);
-        if self.shared.len() == self.shared.capacity() {
-            // Leaving as much room as is in use keeps the sweeps rare.
-            self.shared.retain(|shape| Arc::strong_count(shape) > 1);
-            self.shared.reserve(self.shared.len(), rehash);
-        }
-        let is_it = |shape: &Arc<DimensionShape>| {
-            (shape.name.identity, shape.order, shape.style) == (wish.identity, wish.order, wish.style)
-        };
-        let entry = self.shared.entry(hash(wish.identity), is_it, rehash);
-        entry.or_insert_with(|| Arc::new(DimensionShape::new(wish, max_id))).get().clone()
-    }
 }
 
 pub(super) fn hash(identity: Fingerprint) -> u64 {

@@ -48,7 +48,11 @@ impl MainFile {
     }
 
     fn unreadable(error: Error) -> Self {
-        Self { default_run: false, error: Some(error.so("no module runs until this is mended")), ..Self::default() }
+        Self {
+            default_run: false,
+            error: Some(error.so("no module is switched on until this is mended")),
+            ..Self::default()
+        }
     }
 
     fn interpret(document: &Node) -> Result<Self, Error> {

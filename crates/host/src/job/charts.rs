@@ -7,6 +7,7 @@ use gleaner_manager::{Failure, FailureKind, JobSpec};
 use tokio::time::Instant;
 
 use super::Common;
+use crate::output::Gate;
 
 /// One collection.
 #[derive(Debug)]
@@ -43,22 +44,25 @@ impl Charts {
         &mut self.collected
     }
 
-    /// Appends the frame of a cycle. One that turns out to have no value becomes a failure.
-    pub(super) fn render(&mut self, cycle: &mut Cycle, frame: &mut Vec<u8>) {
+    /// Sends the frame of a cycle, once the gate has room. One with no value becomes a failure.
+    pub(super) async fn send(&mut self, cycle: &mut Cycle, gate: &mut Gate) {
         let since_last = self.previous.take().map(|previous| cycle.began - previous);
-        match cycle.outcome {
-            Ok(()) => {
-                if self.collected.render(frame, since_last) == 0 {
-                    cycle.outcome = Err(Failure::new(FailureKind::Transient, "the collection gave no values"));
-                } else {
-                    self.previous = Some(cycle.began);
-                }
-                self.own.stage_losses(&self.collected);
-            }
-            Err(_) => self.collected.discard(),
+        if cycle.outcome.is_err() {
+            self.collected.discard();
+            return gate.send(|out| self.own.render(cycle, out, since_last));
         }
-        self.own.stage_outcome(cycle);
-        self.own.samples.render(frame, since_last);
+        let mut frame = self.collected.frame(since_last);
+        gate.send_in_parts(|out, enough| {
+            if frame.write(out, enough)? == 0 {
+                cycle.outcome = Err(Failure::new(FailureKind::Transient, "the collection gave no values"));
+            } else {
+                self.previous = Some(cycle.began);
+            }
+            self.own.stage_losses(frame.losses());
+            self.own.render(cycle, out, since_last);
+            Some(())
+        })
+        .await;
     }
 
     /// Drops a cycle that will not be rendered.
@@ -113,22 +117,23 @@ impl OwnCharts {
         Self { samples, naming, status, duration, dropped: None }
     }
 
-    fn stage_outcome(&mut self, cycle: &Cycle) {
+    fn render(&mut self, cycle: &Cycle, out: &mut Vec<u8>, since_last: Option<Duration>) {
         self.samples.set_at(self.status, 0, cycle.outcome.is_ok().into());
         self.samples.set_at(self.status, 1, cycle.outcome.is_err().into());
         if cycle.outcome.is_ok() {
             self.samples.set_at(self.duration, 0, cycle.took.as_millis().try_into().unwrap_or(i64::MAX));
         }
+        self.samples.render(out, since_last);
     }
 
-    fn stage_losses(&mut self, collected: &Samples) {
-        if self.dropped.is_none() && collected.losses().next().is_some() {
+    fn stage_losses<'a>(&mut self, losses: impl Iterator<Item = &'a Lost> + Clone) {
+        if self.dropped.is_none() && losses.clone().next().is_some() {
             let chart = self.naming.chart("dropped", "items", 146_000).title("Data Collection Losses");
             self.dropped = Some(self.samples.declare(Loss::ALL.map(Loss::name).into_iter().fold(chart, Chart::gauge)));
         }
         let Some(chart) = self.dropped else { return };
         for (index, loss) in Loss::ALL.into_iter().enumerate() {
-            let count = collected.losses().find(|lost| lost.loss == loss).map_or(0, |lost| lost.count);
+            let count = losses.clone().find(|lost| lost.loss == loss).map_or(0, |lost| lost.count);
             self.samples.set_at(chart, index, count.try_into().unwrap_or(i64::MAX));
         }
     }

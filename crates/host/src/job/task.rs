@@ -130,7 +130,7 @@ impl Running<'_> {
             let tick = tokio::select! {
                 biased;
                 () = self.gate.room() => {
-                    self.gate.send(|frame| self.charts.render(&mut cycle, frame));
+                    self.charts.send(&mut cycle, self.gate).await;
                     if resting == 0 {
                         resting = self.take_stock(&cycle);
                     }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
+use super::pool::PART;
 use super::{Output, Place};
 
 /// Lets one generation of a job send samples, until its [`Fence`] is raised.
@@ -15,7 +16,6 @@ pub(crate) struct Gate {
     /// Read and written only under the writer's lock, which orders the last sample before the retirement.
     is_open: Arc<AtomicBool>,
     place: Place,
-    last_size: usize,
 }
 
 /// The control loop's end of a [`Gate`].
@@ -29,7 +29,7 @@ impl Gate {
     pub(crate) fn open(output: &Output) -> (Self, Fence) {
         let (is_open, place) = (Arc::new(AtomicBool::new(true)), output.0.lock().next_place());
         let fence = Fence { output: output.clone(), is_open: is_open.clone() };
-        (Self { output: output.clone(), is_open, place, last_size: 0 }, fence)
+        (Self { output: output.clone(), is_open, place }, fence)
     }
 
     /// Waits until the writer is not behind and no job that has waited longer is in line.
@@ -38,8 +38,16 @@ impl Gate {
     }
 
     /// Lends `render` a buffer and sends what it appends, unless the fence is up. Wait for [`room`](Self::room) first.
-    pub(crate) fn send(&mut self, render: impl FnOnce(&mut Vec<u8>)) {
-        self.render_and_push(render, |is_open| is_open.load(Relaxed));
+    pub(crate) fn send<T>(&mut self, render: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        self.render_and_push(render, |is_open| is_open.load(Relaxed))
+    }
+
+    /// As [`send`](Self::send), again and again while `render` gives `None`. It is told how many bytes are enough
+    /// for one part. The frames of other jobs may come between the parts.
+    pub(crate) async fn send_in_parts(&mut self, mut render: impl FnMut(&mut Vec<u8>, usize) -> Option<()>) {
+        while self.send(|out| render(out, PART)).is_none() {
+            self.room().await;
+        }
     }
 
     /// Sends the generation's last frame, which passes the fence. Only the end of the process stops it.
@@ -50,16 +58,17 @@ impl Gate {
         }
     }
 
-    fn render_and_push(&mut self, render: impl FnOnce(&mut Vec<u8>), may_pass: impl FnOnce(&AtomicBool) -> bool) {
-        let mut frame = self.output.0.lock().queue.buffer(self.last_size);
-        render(&mut frame);
-        self.last_size = frame.len();
+    fn render_and_push<T>(&mut self, render: impl FnOnce(&mut Vec<u8>) -> T, may_pass: fn(&AtomicBool) -> bool) -> T {
+        let mut frame = self.output.0.lock().queue.buffer();
+        let result = render(&mut frame);
+
         let mut state = self.output.0.lock();
         if may_pass(&self.is_open) {
             self.place = state.next_place();
             state.queue.push(frame);
             self.output.wake_writer(state);
         }
+        result
     }
 }
 
@@ -141,6 +150,24 @@ mod tests {
         output.write_to(&mut written).unwrap();
         assert_eq!(written, b"sample");
         assert!(output.wait_until_written(Instant::now()));
+    }
+
+    #[test]
+    fn a_large_frame_waits_for_the_writer_between_its_parts() {
+        let output = Output::new(Instant::now(), false);
+        let ((mut gate, _), mut parts) = (Gate::open(&output), 0);
+        let mut sending = pin!(gate.send_in_parts(|out, enough| {
+            out.resize(enough, b'x');
+            parts += 1;
+            (parts == 100).then_some(())
+        }));
+        let mut drained = Vec::new();
+        while !is_ready(sending.as_mut()) {
+            drained.push(output.drain().len());
+        }
+        drained.push(output.drain().len());
+        assert_eq!(drained.iter().sum::<usize>(), 100 * PART);
+        assert!(drained.iter().all(|&bytes| bytes < 1 << 20), "{drained:?}");
     }
 
     #[test]

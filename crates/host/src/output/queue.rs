@@ -6,19 +6,16 @@ use std::time::{Duration, Instant};
 
 use gleaner_wire::control::KEEPALIVE;
 
-use super::pool::Pool;
+use super::pool::{PART, Pool};
 
 /// A frame of this size is handed over whole. Smaller ones are copied together.
 const LARGE_FRAME: usize = 32 << 10;
-/// The most that small frames add up to before they leave.
-const CHUNK: usize = 128 << 10;
 /// How long a small frame waits for company. Jobs that are due in the same second finish close together.
 const LINGER: Duration = Duration::from_millis(20);
-/// With this much unwritten, jobs wait.
-const HIGH_WATER: usize = 4 << 20;
+/// With this much unwritten, jobs wait. The pipe holds more, so the daemon has no pause while they catch up.
+const HIGH_WATER: usize = 512 << 10;
 /// A quarter of the silence after which the daemon gives up on a plugin.
 const QUIET: Duration = Duration::from_secs(30);
-const SWEEP_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub(super) struct Queue {
@@ -34,7 +31,6 @@ pub(super) struct Queue {
     accepting: bool,
     keepalive: bool,
     last_write: Instant,
-    last_sweep: Instant,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,13 +72,12 @@ impl Queue {
             accepting: true,
             keepalive,
             last_write: now,
-            last_sweep: now,
         }
     }
 
     /// A buffer to render into, which comes back through [`push`](Self::push).
-    pub(super) fn buffer(&mut self, expected_size: usize) -> Vec<u8> {
-        self.pool.take(expected_size)
+    pub(super) fn buffer(&mut self) -> Vec<u8> {
+        self.pool.take()
     }
 
     /// Accepts a job's frame, however long the backlog is.
@@ -131,11 +126,7 @@ impl Queue {
     }
 
     pub(super) fn next_turn(&mut self, now: Instant) -> Turn {
-        if now >= self.last_sweep + SWEEP_EVERY {
-            self.last_sweep = now;
-            self.pool.sweep();
-        }
-        let quiet_until = if self.keepalive { self.last_write + QUIET } else { now + SWEEP_EVERY };
+        let quiet_until = if self.keepalive { self.last_write } else { now } + QUIET;
         if self.backlog == 0 && now >= quiet_until {
             self.push_urgent(KEEPALIVE);
         }
@@ -174,11 +165,11 @@ impl Queue {
         if !self.accepting {
             return;
         }
-        if self.open.len() + frames.len() > CHUNK {
+        if self.open.len() + frames.len() > PART {
             self.seal();
         }
         if self.open.capacity() == 0 {
-            self.open = self.pool.take(CHUNK);
+            self.open = self.pool.take();
         }
         self.open.extend_from_slice(frames);
         self.backlog += frames.len();
@@ -252,14 +243,14 @@ mod tests {
     fn a_large_frame_is_not_copied_and_its_buffer_is_used_again() {
         let now = Instant::now();
         let mut queue = Queue::new(now, false);
-        let mut frame = queue.buffer(1_300_000);
-        frame.resize(1_300_000, 0);
+        let mut frame = queue.buffer();
+        frame.resize(PART, 0);
         let address = frame.as_ptr();
         queue.push(frame);
         let Turn::Write(chunk) = queue.next_turn(now) else { panic!("a large frame lingers") };
         assert_eq!(chunk.as_ptr(), address);
         queue.written(now, chunk);
-        let next = queue.buffer(1_300_000);
+        let next = queue.buffer();
         assert_eq!(next.as_ptr(), address);
     }
 }
