@@ -4,13 +4,10 @@ use std::fmt;
 
 use crate::error::check_name;
 use crate::executor::Executor;
-use crate::group::Group;
+use crate::group::{Group, Tag};
 use crate::owner::Resources;
 use crate::sync::Arc;
-use crate::{
-    Deadline, Error, GroupId, GroupState, Isolated, Name, Report, TaskHandle, TaskId, TaskSpec, ThreadHandle, blocking,
-    task,
-};
+use crate::{Deadline, Error, GroupId, GroupState, Name, Report, TaskHandle, TaskId, TaskSpec, WorkKind, task};
 
 /// A handle on one task group, and through it on the executor and threads of its [`Owner`](crate::Owner).
 ///
@@ -24,6 +21,10 @@ pub struct Context {
 impl Context {
     pub(crate) fn new(group: Arc<Group>) -> Self {
         Self { group }
+    }
+
+    pub(crate) fn group(&self) -> &Arc<Group> {
+        &self.group
     }
 
     pub(crate) fn resources(&self) -> &Arc<Resources> {
@@ -93,36 +94,16 @@ impl Context {
     /// If the group is shutting down or poisoned. The future is then dropped without being polled.
     pub fn spawn<F>(&self, spec: impl Into<TaskSpec>, future: F) -> Result<TaskHandle<F::Output>, Error>
     where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
+        F: Future<Output: Send> + Send + 'static,
     {
+        let spec = spec.into();
+        let admitted = self.group.admit(spec.name, WorkKind::Task(spec.kind), Tag::NONE)?;
         // Each layer that a future is moved through can copy it onto the stack.
-        if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
-            task::spawn(&self.group, spec.into(), Box::pin(future))
+        Ok(if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
+            task::launch(admitted, spec.drop_on_cancel, Box::pin(future))
         } else {
-            task::spawn(&self.group, spec.into(), future)
-        }
-    }
-
-    /// An executor that runs at most `capacity` blocking calls at once, for calls that may never return.
-    pub fn isolated(&self, name: &'static str, capacity: usize) -> Isolated {
-        Isolated::new(self.group.clone(), name, capacity)
-    }
-
-    /// Starts a named thread for a blocking loop, such as one that reads standard input.
-    ///
-    /// Nothing can interrupt it, so no shutdown waits for it: the report lists it and stays healthy. To wait for it,
-    /// await its handle. Its panic poisons the group, as a task's does.
-    ///
-    /// # Errors
-    ///
-    /// If the name is blank, the group is shutting down or poisoned, or the thread cannot start.
-    pub fn thread<T: Send + 'static>(
-        &self,
-        name: impl Into<Name>,
-        body: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<ThreadHandle<T>, Error> {
-        blocking::spawn_owned(&self.group, name.into(), body)
+            task::launch(admitted, spec.drop_on_cancel, future)
+        })
     }
 
     /// Signals cancellation to this group and its descendants. It does not wait, and the group still takes tasks.

@@ -52,12 +52,18 @@
 //! - **Idle is free.** Nothing here polls, and no timer runs unless a caller is waiting on it, but for the one after
 //!   which a spare thread leaves.
 
-mod blocking;
+pub mod blocking;
+pub mod budget;
 mod context;
+pub mod diagnostics;
+pub mod durable;
 mod error;
 mod executor;
 mod group;
+pub mod lifecycle;
+mod operation;
 mod owner;
+pub mod schedule;
 mod sync;
 mod task;
 #[cfg(test)]
@@ -65,14 +71,15 @@ mod testing;
 mod time;
 mod unwind;
 
-pub use blocking::{Isolated, ThreadHandle, Timeouts};
+pub use blocking::Isolated;
 pub use context::Context;
 pub use error::{Error, ErrorKind, JoinError};
 pub use executor::yield_now;
 pub use group::{Counts, GroupId, GroupReport, GroupState, Remaining, Report, WorkKind};
+pub use operation::{Operation, OperationBuilder, Outcome, Tally, Waited};
 pub use owner::{Owner, OwnerBuilder};
 pub use task::{TaskHandle, TaskId, TaskKind, TaskSpec};
-pub use time::{Clock, Deadline, Tick, Ticks};
+pub use time::*;
 
 /// The name of a group, task or thread. A literal is never copied.
 type Name = std::borrow::Cow<'static, str>;

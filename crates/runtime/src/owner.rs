@@ -1,26 +1,26 @@
 //! The root of the tree, and the Tokio runtime under it.
 
 use std::num::NonZero;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 use std::{fmt, thread};
 
 use tokio::runtime::{Builder, Handle, RuntimeFlavor};
 use tokio::time::Instant;
 
-use crate::blocking::ThreadCache;
 use crate::error::{check_name, require};
 use crate::executor::{Executor, Reactor};
 use crate::group::Group;
 use crate::sync::Arc;
-use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report};
-
-const BLOCKING_CAPACITY: RangeInclusive<usize> = 3..=512;
+use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report, blocking, budget, durable};
 
 /// What all the contexts of one owner have in common.
 pub(crate) struct Resources {
     pub(crate) stack_size: Option<usize>,
-    pub(crate) spare_threads: ThreadCache,
+    /// Ages are counted from here.
+    pub(crate) born: Instant,
+    pub(crate) blocking: blocking::Shared,
+    pub(crate) budget: budget::Shared,
+    pub(crate) durable: durable::Shared,
 }
 
 /// The settings of an [`Owner`]. All are checked by [`build`](Self::build), before any thread starts.
@@ -31,9 +31,10 @@ pub struct OwnerBuilder {
     /// `None` runs tasks on the thread that calls `block_on`.
     workers: Option<usize>,
     stack_size: Option<usize>,
-    blocking_capacity: usize,
-    keep_alive: Duration,
     shutdown_timeout: Duration,
+    pub(crate) blocking: blocking::Settings,
+    pub(crate) budget: budget::Settings,
+    pub(crate) durable: durable::Settings,
 }
 
 impl OwnerBuilder {
@@ -52,19 +53,6 @@ impl OwnerBuilder {
         Self { stack_size: Some(bytes), ..self }
     }
 
-    /// The scale of shared blocking work, from 3 to 512. The default is four for each available core.
-    ///
-    /// Tokio's own blocking calls, such as its name look-ups, get an eighth as many threads, and at least two.
-    /// [`Isolated`](crate::Isolated) executors do not draw on it.
-    pub fn blocking_capacity(self, blocking_capacity: usize) -> Self {
-        Self { blocking_capacity, ..self }
-    }
-
-    /// How long a thread for blocking calls waits for another before it leaves. The default is 30 seconds.
-    pub fn keep_alive(self, keep_alive: Duration) -> Self {
-        Self { keep_alive, ..self }
-    }
-
     /// How long [`Owner::shutdown`] may take. The default is 30 seconds.
     pub fn shutdown_timeout(self, shutdown_timeout: Duration) -> Self {
         Self { shutdown_timeout, ..self }
@@ -76,32 +64,36 @@ impl OwnerBuilder {
     ///
     /// [`ErrorKind::Configuration`] for a setting out of range, and [`ErrorKind::Io`] if Tokio cannot start.
     pub fn build(self) -> Result<Owner, Error> {
-        self.check()?;
+        let resources = self.resources()?;
         let mut tokio = self.workers.map_or_else(Builder::new_current_thread, |_| Builder::new_multi_thread());
         tokio
             .enable_all()
             .worker_threads(self.workers.unwrap_or(1))
             .thread_name(&*self.name)
-            .thread_keep_alive(self.keep_alive)
-            .max_blocking_threads((self.blocking_capacity / 8).max(2));
+            .thread_keep_alive(self.blocking.keep_alive)
+            .max_blocking_threads(self.blocking.unmanaged_threads());
         if let Some(bytes) = self.stack_size {
             tokio.thread_stack_size(bytes);
         }
         let reactor = Reactor::start(&self.name, &mut tokio)?;
-        Ok(self.assemble(reactor.handle().clone(), Some(reactor)))
+        Ok(self.assemble(resources, reactor.handle().clone(), Some(reactor)))
     }
 
-    fn check(&self) -> Result<(), Error> {
+    fn resources(&self) -> Result<Resources, Error> {
         check_name(&self.name)?;
         require(self.workers != Some(0), "`workers` must be at least 1")?;
         require(self.stack_size != Some(0), "`stack_size` must not be zero")?;
-        require(BLOCKING_CAPACITY.contains(&self.blocking_capacity), "`blocking_capacity` must be from 3 to 512")
+        Ok(Resources {
+            stack_size: self.stack_size,
+            born: Instant::now(),
+            blocking: self.blocking.build(&self.name, self.stack_size)?,
+            budget: self.budget.build()?,
+            durable: self.durable.build()?,
+        })
     }
 
-    fn assemble(self, handle: Handle, reactor: Option<Reactor>) -> Owner {
-        let spare_threads = ThreadCache::new(format!("{}-io", self.name), self.stack_size, self.keep_alive);
-        let resources = Arc::new(Resources { stack_size: self.stack_size, spare_threads });
-        let root = Context::new(Group::root(self.name, Executor::on_tokio(&handle, resources)));
+    fn assemble(self, resources: Resources, handle: Handle, reactor: Option<Reactor>) -> Owner {
+        let root = Context::new(Group::root(self.name, Executor::on_tokio(&handle, Arc::new(resources))));
         Owner { root, handle, reactor, shutdown_timeout: self.shutdown_timeout }
     }
 }
@@ -126,8 +118,9 @@ impl Owner {
             name: name.into(),
             workers: Some(cores),
             stack_size: None,
-            blocking_capacity: (4 * cores).clamp(*BLOCKING_CAPACITY.start(), *BLOCKING_CAPACITY.end()),
-            keep_alive: Duration::from_secs(30),
+            blocking: blocking::Settings::for_cores(cores),
+            budget: budget::Settings::default(),
+            durable: durable::Settings::default(),
             shutdown_timeout: Duration::from_secs(30),
         }
     }
@@ -144,10 +137,10 @@ impl Owner {
     /// [`ErrorKind::Configuration`] for a blank name, and [`ErrorKind::Unsupported`] outside a Tokio runtime.
     pub fn attach(name: impl Into<Name>) -> Result<Self, Error> {
         let builder = Self::builder(name);
-        builder.check()?;
+        let resources = builder.resources()?;
         let handle = Handle::try_current()
             .map_err(|_| Error::new(ErrorKind::Unsupported, "there is no Tokio runtime here to attach to"))?;
-        Ok(builder.assemble(handle, None))
+        Ok(builder.assemble(resources, handle, None))
     }
 
     /// The context of the root group. Give each component a [`child`](Context::child) of it.
@@ -210,7 +203,7 @@ impl Drop for Owner {
             let aborted = self.root.shutdown_now().total().timed_out;
             tracing::warn!(owner = self.root.name(), aborted, "the owner was dropped without a shutdown");
         }
-        self.root.resources().spare_threads.close();
+        self.root.resources().blocking.close();
     }
 }
 
@@ -246,8 +239,8 @@ mod tests {
     #[test]
     fn defaults_follow_the_cores() {
         let (cores, defaults) = (thread::available_parallelism().unwrap().get(), Owner::builder("test"));
-        assert_eq!((defaults.workers, defaults.blocking_capacity), (Some(cores), (4 * cores).min(512)));
-        assert_eq!([defaults.keep_alive, defaults.shutdown_timeout], [Duration::from_secs(30); 2]);
+        assert_eq!((defaults.workers, defaults.blocking.capacity), (Some(cores), (4 * cores).min(512)));
+        assert_eq!([defaults.blocking.keep_alive, defaults.shutdown_timeout], [Duration::from_secs(30); 2]);
     }
 
     #[test]

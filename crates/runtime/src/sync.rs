@@ -1,20 +1,27 @@
-//! Every primitive that threads share, in one place so that a model checker can stand in for them.
+//! Every primitive that threads share, in one place so that loom can stand in for them in the `model` tests.
 
 use std::pin::pin;
 use std::sync::PoisonError;
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-pub(crate) use std::sync::{Arc, MutexGuard, Weak, mpsc};
+pub(crate) use std::sync::{Arc, Weak, mpsc};
 use std::task::Poll;
 
 pub(crate) use tokio::sync::{Notify, Semaphore, oneshot};
 
+#[cfg(all(test, model))]
+pub(crate) use loom::sync as primitives;
+#[cfg(not(all(test, model)))]
+pub(crate) use std::sync as primitives;
+
+pub(crate) use self::primitives::MutexGuard;
+pub(crate) use self::primitives::atomic::{AtomicBool, Ordering};
+
 /// A mutex without poisoning: no foreign code runs under any lock of this crate.
 #[derive(Default)]
-pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+pub(crate) struct Mutex<T>(primitives::Mutex<T>);
 
 impl<T> Mutex<T> {
     pub(crate) fn new(value: T) -> Self {
-        Self(std::sync::Mutex::new(value))
+        Self(primitives::Mutex::new(value))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {

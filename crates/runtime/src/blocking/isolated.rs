@@ -7,7 +7,7 @@ use tokio::time::timeout_at;
 
 use super::cache::Delivery;
 use crate::error::require;
-use crate::group::{Group, Ticket};
+use crate::group::{Group, Tag, Ticket};
 use crate::sync::{Arc, Mutex, Semaphore, oneshot, race};
 use crate::{Deadline, Error, ErrorKind, TaskId, WorkKind, unwind};
 
@@ -93,7 +93,7 @@ impl Isolated {
         let (slot, id) =
             shared.limit(timeouts.queue, timeouts.deadline, "had no free slot in time", self.enter()).await?;
         let (sender, receiver) = oneshot::channel();
-        shared.group.executor().resources().spare_threads.run(Box::new(move || -> Delivery {
+        shared.group.executor().resources().blocking.spare_threads.run(Box::new(move || -> Delivery {
             let result = unwind::catch(work);
             if sender.is_closed() {
                 // Its destructor may hang as well, so an unwanted result goes while the slot is still held.
@@ -145,7 +145,7 @@ impl Isolated {
                 race(cancelled, granted).await?
             }
         };
-        let (ticket, id) = shared.group.admit(shared.name.into(), WorkKind::Blocking)?;
+        let (ticket, id) = shared.group.admit(shared.name.into(), WorkKind::Blocking, Tag::NONE)?;
         permit.forget();
         shared.load.lock().running += 1;
         let slot = Slot { shared: shared.clone(), _ticket: ticket };

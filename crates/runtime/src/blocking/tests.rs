@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Timeouts;
 use crate::testing::{AMPLE, attached, hang, thread_exit};
-use crate::{ErrorKind, GroupState, Isolated, JoinError, Owner, Timeouts, WorkKind};
+use crate::{ErrorKind, GroupState, Isolated, JoinError, Owner, WorkKind};
 
 /// Polls a future that must then be waiting.
 fn begin<F: Future + Send>(future: F) -> Pin<Box<F>> {

@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 use std::thread;
 
 use crate::error::check_name;
-use crate::group::Group;
+use crate::group::{Group, Tag};
 use crate::sync::{Arc, oneshot};
 use crate::{Error, JoinError, Name, WorkKind, unwind};
 
@@ -27,7 +27,7 @@ pub(crate) fn spawn_owned<T: Send + 'static>(
     body: impl FnOnce() -> T + Send + 'static,
 ) -> Result<ThreadHandle<T>, Error> {
     check_name(&name)?;
-    let (mut ticket, _) = group.admit(name.clone(), WorkKind::Thread)?;
+    let (mut ticket, _) = group.admit(name.clone(), WorkKind::Thread, Tag::NONE)?;
     let (sender, receiver) = oneshot::channel();
     start_thread(&name, group.executor().resources().stack_size, move || {
         let result = unwind::catch(body).map_err(JoinError::Panicked);

@@ -6,20 +6,23 @@
 
 mod report;
 mod shutdown;
+mod slots;
 mod work;
 
+use std::sync::atomic::AtomicU64;
 use std::task::Waker;
 
 use serde::Serialize;
-use slab::Slab;
 
 pub use self::report::{Counts, GroupReport, Remaining, Report};
 use self::shutdown::Seal;
-pub(crate) use self::work::Ticket;
+pub(crate) use self::slots::Key;
+use self::slots::Slots;
 pub use self::work::WorkKind;
 use self::work::{Entry, Settled};
+pub(crate) use self::work::{Tag, Ticket};
 use crate::executor::Executor;
-use crate::sync::{Arc, AtomicBool, AtomicU64, Mutex, Notify, Ordering, Weak, until};
+use crate::sync::{Arc, AtomicBool, Mutex, Notify, Ordering, Weak, until};
 use crate::{Error, ErrorKind, Name};
 
 /// The identity of a task group, unique in the process.
@@ -59,15 +62,16 @@ pub(crate) struct Group {
 struct Parent {
     group: Arc<Group>,
     /// Our place among its children.
-    slot: usize,
+    slot: Key,
 }
 
 #[derive(Default)]
 struct State {
-    work: Slab<Entry>,
-    children: Slab<Weak<Group>>,
-    /// How much work was ever admitted, which tells apart the successive holders of a slot.
-    admitted: u64,
+    work: Slots<Entry>,
+    /// Most groups never have any.
+    children: Option<Box<Slots<Weak<Group>>>>,
+    /// That of the latest entry.
+    serial: u64,
     /// How many entries of `work` are threads.
     threads: u32,
     /// How many entries of `work` are aborted tasks.
@@ -76,6 +80,12 @@ struct State {
     refused_children: u32,
     poisoned: bool,
     seal: Option<Box<Seal>>,
+}
+
+impl State {
+    fn children(&self) -> &[Weak<Group>] {
+        self.children.as_ref().map_or(&[], |children| children.items())
+    }
 }
 
 /// A group met on a walk, and how far it is below the start.
@@ -107,10 +117,10 @@ impl Group {
     pub(crate) fn child(self: &Arc<Self>, name: Name, executor: Arc<Executor>) -> Result<Arc<Self>, Error> {
         let mut state = self.state.lock();
         self.check_open(&state)?;
-        let vacancy = state.children.vacant_entry();
-        let parent = Parent { group: self.clone(), slot: vacancy.key() };
+        let children = state.children.get_or_insert_default();
+        let parent = Parent { group: self.clone(), slot: children.next_key() };
         let child = Self::new(name, Some(parent), executor, self.is_cancelled());
-        vacancy.insert(Arc::downgrade(&child));
+        children.insert(Arc::downgrade(&child));
         Ok(child)
     }
 
@@ -178,7 +188,7 @@ impl Group {
         let mut doomed = Vec::new();
         let subtree = self.walk(|group, state| {
             if !group.cancelled.swap(true, Ordering::AcqRel) {
-                doomed.extend(state.work.iter_mut().filter_map(|(_, entry)| entry.cancel()));
+                doomed.extend(state.work.items_mut().iter_mut().filter_map(Entry::cancel));
             }
         });
         // Only now, so that whoever wakes finds the whole subtree cancelled.
@@ -198,7 +208,7 @@ impl Group {
         while let Some(next) = pending.pop() {
             let mut state = next.group.state.lock();
             visit(&next.group, &mut state);
-            let children = state.children.iter().rev().filter_map(|(_, child)| child.upgrade());
+            let children = state.children().iter().rev().filter_map(Weak::upgrade);
             pending.extend(children.map(|group| Visited { group, depth: next.depth + 1 }));
             drop(state);
             visited.push(next);
@@ -212,7 +222,7 @@ impl Drop for Group {
         // Left to the compiler, the last handle on a long chain would drop its ancestors recursively.
         let mut link = self.parent.take();
         while let Some(Parent { group, slot }) = link {
-            group.state.lock().children.remove(slot);
+            group.state.lock().children.get_or_insert_default().remove(slot);
             link = Arc::into_inner(group).and_then(|mut parent| parent.parent.take());
         }
     }

@@ -3,11 +3,9 @@
 //! No task coordinates a shutdown. Each step can be repeated, so every caller takes them all, and the first to finish
 //! publishes the report.
 
-use std::task::Waker;
-
 use tokio::time::{Instant, timeout_at};
 
-use super::{Counts, Group, GroupReport, Report, State, Visited, WorkKind};
+use super::{Counts, Entry, Group, GroupReport, Report, State, Visited, WorkKind};
 use crate::sync::{Arc, race};
 
 /// How much remaining work a group's report names.
@@ -77,7 +75,7 @@ impl Group {
 
     /// Aborts the tasks that are left, and describes the group as it was just before.
     fn cut_short(&self, depth: usize, now: Instant) -> GroupReport {
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         let report = GroupReport {
             id: self.id,
             name: self.name.clone(),
@@ -85,14 +83,10 @@ impl Group {
             elapsed: state.seal.as_ref().map(|seal| now.saturating_duration_since(seal.began)).unwrap_or_default(),
             poisoned: state.poisoned,
             counts: state.counts(),
-            remaining: state.work.iter().take(MOST_NAMED).map(|(_, entry)| entry.describe()).collect(),
-            remaining_unnamed: state.work.len().saturating_sub(MOST_NAMED),
+            remaining: state.work.items().iter().take(MOST_NAMED).map(Entry::describe).collect(),
+            remaining_unnamed: state.work.items().len().saturating_sub(MOST_NAMED),
         };
-        let tasks = state.work.iter().filter(|(_, entry)| matches!(entry.kind(), WorkKind::Task(_)));
-        let slots: Vec<_> = tasks.map(|(slot, _)| slot).collect();
-        let wakers: Vec<_> = slots.into_iter().filter_map(|slot| self.abandon(&mut state, slot)).collect();
-        drop(state);
-        wakers.into_iter().for_each(Waker::wake);
+        self.abandon(state, |entry| matches!(entry.kind, WorkKind::Task(_)));
         report
     }
 
@@ -115,11 +109,11 @@ impl State {
             refused_children: self.refused_children.into(),
             ..Counts::default()
         };
-        for (_, entry) in &self.work {
-            match entry.kind() {
+        for entry in self.work.items() {
+            match entry.kind {
                 WorkKind::Task(_) => {
                     counts.timed_out += 1;
-                    counts.leaked += u64::from(entry.is_abandoned());
+                    counts.leaked += u64::from(entry.abandoned);
                 }
                 WorkKind::Blocking => counts.blocking_running += 1,
                 WorkKind::Thread => counts.threads_running += 1,

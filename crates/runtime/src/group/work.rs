@@ -4,8 +4,8 @@ use std::task::Waker;
 
 use serde::Serialize;
 
-use super::{Group, State};
-use crate::sync::{Arc, Ordering};
+use super::{Group, Key, State};
+use crate::sync::{Arc, MutexGuard, Ordering};
 use crate::{Error, JoinError, Name, Remaining, TaskId, TaskKind};
 
 /// What a piece of running work is.
@@ -20,15 +20,31 @@ pub enum WorkKind {
     Thread,
 }
 
+/// Marks the tasks of one operation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Tag(usize);
+
+impl Tag {
+    pub(crate) const NONE: Self = Self(0);
+
+    /// No other has it for as long as `operation` is alive.
+    pub(crate) fn of<T>(operation: &Arc<T>) -> Self {
+        Self(Arc::as_ptr(operation).addr())
+    }
+}
+
 pub(super) struct Entry {
-    name: Name,
-    kind: WorkKind,
-    serial: u64,
+    pub(super) name: Name,
+    pub(super) kind: WorkKind,
+    /// When it was admitted, in nanoseconds of the owner's life. No two of a group are equal, so this also tells apart
+    /// the successive holders of a slot.
+    pub(super) serial: u64,
+    tag: Tag,
     /// Absent until a task first parks. Before that it is queued or running, and needs no waking.
     waker: Option<Waker>,
     drop_on_cancel: bool,
     /// The task was aborted, or the caller of the blocking call has left.
-    abandoned: bool,
+    pub(super) abandoned: bool,
     /// Someone is waiting for this entry in particular.
     watched: bool,
 }
@@ -38,12 +54,10 @@ impl Entry {
         Remaining { name: self.name.clone(), kind: self.kind, abandoned: self.abandoned }
     }
 
-    pub(super) fn kind(&self) -> WorkKind {
-        self.kind
-    }
-
-    pub(super) fn is_abandoned(&self) -> bool {
-        self.abandoned
+    /// Returns how many tasks this newly aborts, and the waker that makes it notice.
+    fn abandon(&mut self) -> (u32, Option<Waker>) {
+        let is_new = !std::mem::replace(&mut self.abandoned, true);
+        (u32::from(is_new && matches!(self.kind, WorkKind::Task(_))), self.waker.take())
     }
 
     /// Returns the waker of a task that cancellation ends.
@@ -65,27 +79,49 @@ pub(super) struct Settled {
 impl State {
     /// Whether nothing is left that a shutdown waits for.
     pub(super) fn is_drained(&self) -> bool {
-        self.work.len() == self.threads as usize
+        self.work.items().len() == self.threads as usize
     }
 }
 
 impl Group {
     /// Registers work, unless the group refuses it. From here on, a shutdown accounts for it.
-    pub(crate) fn admit(self: &Arc<Self>, name: Name, kind: WorkKind) -> Result<(Ticket, TaskId), Error> {
-        let mut state = self.state.lock();
-        match kind {
-            WorkKind::Task(_) | WorkKind::Thread => self.check_open(&state)?,
-            WorkKind::Blocking if state.seal.is_some() || self.is_cancelled() => return Err(self.closed_error()),
+    pub(crate) fn admit(self: &Arc<Self>, name: Name, kind: WorkKind, tag: Tag) -> Result<(Ticket, TaskId), Error> {
+        self.admit_if(name, kind, tag, |state| match kind {
+            WorkKind::Task(_) | WorkKind::Thread => self.check_open(state),
+            WorkKind::Blocking if state.seal.is_some() || self.is_cancelled() => Err(self.closed_error()),
             // The tasks that survive in a poisoned group still need their calls.
-            WorkKind::Blocking => {}
-        }
-        state.admitted += 1;
+            WorkKind::Blocking => Ok(()),
+        })
+    }
+
+    /// Registers a blocking call that was allowed while the group was open, whatever its state is now.
+    pub(crate) fn admit_leased(self: &Arc<Self>, name: Name) -> Result<(Ticket, TaskId), Error> {
+        self.admit_if(name, WorkKind::Blocking, Tag::NONE, |_| Ok(()))
+    }
+
+    fn admit_if(
+        self: &Arc<Self>,
+        name: Name,
+        kind: WorkKind,
+        tag: Tag,
+        check: impl FnOnce(&State) -> Result<(), Error>,
+    ) -> Result<(Ticket, TaskId), Error> {
+        let now = self.now();
+        let mut state = self.state.lock();
+        check(&state)?;
+        let serial = now.max(state.serial + 1);
+        state.serial = serial;
         state.threads += u32::from(kind == WorkKind::Thread);
-        let serial = state.admitted;
-        let entry = Entry { name, kind, serial, waker: None, drop_on_cancel: false, abandoned: false, watched: false };
-        let slot = state.work.insert(entry);
+        let [drop_on_cancel, abandoned, watched] = [false; 3];
+        let slot =
+            state.work.insert(Entry { name, kind, serial, tag, waker: None, drop_on_cancel, abandoned, watched });
         drop(state);
         Ok((Ticket { group: self.clone(), slot, settled: false }, TaskId { group: self.id, slot, serial }))
+    }
+
+    /// The time, as [`Entry::serial`] has it.
+    pub(super) fn now(&self) -> u64 {
+        self.executor.resources().born.elapsed().as_nanos() as u64
     }
 
     fn find<'a>(&self, state: &'a mut State, id: TaskId) -> Option<&'a mut Entry> {
@@ -95,23 +131,36 @@ impl Group {
     /// Gives up on some work, which ends it if it is a task. Returns whether it was still registered.
     pub(crate) fn abort(&self, id: TaskId) -> bool {
         let mut state = self.state.lock();
-        if self.find(&mut state, id).is_none() {
-            return false;
-        }
-        let waker = self.abandon(&mut state, id.slot);
+        let Some(entry) = self.find(&mut state, id) else { return false };
+        let (aborts, waker) = entry.abandon();
+        self.count_aborts(&mut state, aborts);
         drop(state);
         waker.into_iter().for_each(Waker::wake);
         true
     }
 
-    /// Returns the waker that makes an aborted task notice.
-    pub(super) fn abandon(&self, state: &mut State, slot: usize) -> Option<Waker> {
-        let entry = &mut state.work[slot];
-        if !std::mem::replace(&mut entry.abandoned, true) && matches!(entry.kind, WorkKind::Task(_)) {
-            state.aborting += 1;
-            self.aborting.store(true, Ordering::Release);
-        }
-        entry.waker.take()
+    pub(crate) fn abort_tagged(&self, tag: Tag) {
+        self.abandon(self.state.lock(), |entry| entry.tag == tag);
+    }
+
+    /// Gives up on all the work that is `chosen`.
+    pub(super) fn abandon(&self, mut state: MutexGuard<'_, State>, chosen: impl Fn(&Entry) -> bool) {
+        let abandoned = state.work.items_mut().iter_mut().filter(|entry| chosen(entry)).map(Entry::abandon);
+        let (aborts, wakers): (Vec<_>, Vec<_>) = abandoned.unzip();
+        self.count_aborts(&mut state, aborts.into_iter().sum());
+        drop(state);
+        wakers.into_iter().flatten().for_each(Waker::wake);
+    }
+
+    fn count_aborts(&self, state: &mut State, aborts: u32) {
+        state.aborting += aborts;
+        self.aborting.store(state.aborting > 0, Ordering::Release);
+    }
+
+    /// Counts the tasks with this tag. The end of each will be [`progress`](Self::progress).
+    pub(crate) fn watch_tagged(&self, tag: Tag) -> usize {
+        let mut state = self.state.lock();
+        state.work.items_mut().iter_mut().filter(|entry| entry.tag == tag).map(|entry| entry.watched = true).count()
     }
 
     /// Waits until the group does not list `id`.
@@ -123,11 +172,15 @@ impl Group {
 /// The right to one entry in a group's register. It keeps the group, and so its ancestors, alive.
 pub(crate) struct Ticket {
     group: Arc<Group>,
-    slot: usize,
+    slot: Key,
     settled: bool,
 }
 
 impl Ticket {
+    pub(crate) fn group(&self) -> &Arc<Group> {
+        &self.group
+    }
+
     /// Why the task must end instead of being polled, if it must.
     pub(crate) fn interruption(&self, drop_on_cancel: bool) -> Option<JoinError> {
         if self.group.aborting.load(Ordering::Acquire) && self.group.state.lock().work[self.slot].abandoned {

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 pub use self::handle::TaskHandle;
 use self::supervised::Supervised;
-use crate::group::Group;
-use crate::sync::Arc;
-use crate::{Error, GroupId, Name, WorkKind};
+use crate::group::{Key, Ticket};
+use crate::{GroupId, Name};
 
 /// A future larger than this is boxed before it is passed on.
 pub(crate) const LARGEST_INLINE_FUTURE: usize = 1024;
@@ -18,7 +17,7 @@ pub(crate) const LARGEST_INLINE_FUTURE: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TaskId {
     pub(crate) group: GroupId,
-    pub(crate) slot: usize,
+    pub(crate) slot: Key,
     pub(crate) serial: u64,
 }
 
@@ -45,9 +44,9 @@ pub enum TaskKind {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct TaskSpec {
-    name: Name,
-    kind: TaskKind,
-    drop_on_cancel: bool,
+    pub(crate) name: Name,
+    pub(crate) kind: TaskKind,
+    pub(crate) drop_on_cancel: bool,
 }
 
 impl TaskSpec {
@@ -79,14 +78,14 @@ impl From<String> for TaskSpec {
     }
 }
 
-pub(crate) fn spawn<F>(group: &Arc<Group>, spec: TaskSpec, future: F) -> Result<TaskHandle<F::Output>, Error>
+/// Hands an admitted task to its executor, with no lock held.
+pub(crate) fn launch<F>((ticket, id): (Ticket, TaskId), drop_on_cancel: bool, future: F) -> TaskHandle<F::Output>
 where
-    F: Future + Send + 'static,
-    F::Output: Send + 'static,
+    F: Future<Output: Send> + Send + 'static,
 {
-    let (ticket, id) = group.admit(spec.name, WorkKind::Task(spec.kind))?;
-    let cell = group.executor().spawn(Supervised::new(future, ticket, spec.drop_on_cancel));
-    Ok(TaskHandle::new(cell, group.clone(), id))
+    let group = ticket.group().clone();
+    let cell = group.executor().spawn(Supervised::new(future, ticket, drop_on_cancel));
+    TaskHandle::new(cell, group, id)
 }
 
 #[cfg(test)]

@@ -1,0 +1,3 @@
+use crate::harness::Row;
+
+pub const ROWS: &[Row] = &[];
