@@ -1,17 +1,222 @@
-//! To be written.
+//! Limits on how much work is held at once, and queues that keep to them.
+//!
+//! A [`Budget`] limits a count, a number of bytes and, if asked, a rate. Budgets form a tree. Every owner has one at
+//! hand in [`Context::budget`](crate::Context::budget), and [`Budget::new`] starts another. Work holds a [`Permit`]
+//! for as long as it holds memory.
+//!
+//! ```
+//! use gleaner_runtime::budget::{Budget, Cost, Limit, Policy, Reason};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Budget::new("server", Limit::new().bytes(1000).control_reserve(0, 100))?;
+//! let uploads = server.child("uploads", Limit::new().count(8))?;
+//!
+//! // Uploads can fill the server, but for the room that is kept for replies.
+//! let upload = uploads.try_reserve(900)?;
+//! let refusal = uploads.try_reserve(1).unwrap_err();
+//! assert_eq!((refusal.budget(), refusal.reason()), ("server", Reason::Bytes));
+//! let reply = server.try_reserve(Cost::control(100))?;
+//! drop((upload, reply));
+//!
+//! let status = server.queue("status", Limit::new().count(1), Policy::Coalesce)?;
+//! status.try_push("starting", 8)?;
+//! status.try_push("ready", 5)?;
+//! assert_eq!(status.try_pop(), Some("ready"));
+//! assert_eq!(server.snapshot().bytes, 0);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! # Guarantees
+//!
+//! - **All or nothing.** A reservation is charged to its budget and every ancestor, or to none, and no budget is ever
+//!   above its limit. One that fails holds the lower levels for an instant, which can get another refused.
+//! - **A refusal is free.** It spends no rate token, changes no permit, and hands back what was pushed.
+//! - **Data cannot crowd out control.** Only a [`Cost::control`] can use a budget's reserve.
+//! - **Closed is final.** What is held under a closed [`Key`] can only fall, whatever handles are still around.
+//! - **A queue loses only what its [`Policy`] discards**, and drops that outside its lock.
+//! - **Budgets only count.** Bytes are what callers declare, not what the allocator sees. A full budget cancels no
+//!   task, and a shutdown takes back no permit.
+//!
+//! # Limits
+//!
+//! A budget keeps its count and bytes in one atomic word, so reserving takes no lock unless there is a rate. In return
+//! a tree holds at most 4,194,303 permits and one byte less than 1 TiB.
+//!
+//! Those who wait for room form no line: a stream of small requests can keep a large one waiting.
+//!
+//! Rates and ages follow Tokio's clock, which a test can pause and advance. Only [`Queue::push`] and [`Key::retire`]
+//! need a Tokio runtime, for their timers.
 
+mod bucket;
+mod chain;
+mod key;
+mod limit;
+mod meter;
+mod permit;
+mod process;
+mod queue;
+mod refusal;
+
+use std::fmt;
+
+use serde::Serialize;
+
+use self::chain::Chain;
+pub use self::key::Key;
+use self::key::{Lease, Names};
+pub use self::limit::Limit;
+use self::meter::{Amount, Meter, Role, Wakeups};
+pub use self::permit::{Cost, Permit};
+pub use self::process::Share;
+pub(crate) use self::process::{Settings, Shared};
+pub use self::queue::{Policy, Queue, QueueSnapshot};
+pub use self::refusal::{Reason, Refusal, Rejected};
 use crate::Error;
+use crate::error::require;
+use crate::sync::Arc;
 
-/// Its part of an [`OwnerBuilder`](crate::OwnerBuilder).
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {}
+/// How many keys a tree holds unless told otherwise.
+const KEY_CAPACITY: usize = 4096;
 
-/// Its part of what all contexts of an owner share.
-pub(crate) struct Shared {}
+/// A handle on one level of a tree of limits. Clones are the same budget.
+#[derive(Clone)]
+pub struct Budget(Arc<Level>);
 
-impl Settings {
-    /// Checks the settings. It starts no thread.
-    pub(crate) fn build(&self) -> Result<Shared, Error> {
-        Ok(Shared {})
+struct Level {
+    /// The meter of everything held at this level and below.
+    meter: Arc<Meter>,
+    /// Every meter that a reservation passes, from here to the root.
+    chain: Box<[Arc<Meter>]>,
+    names: Arc<Names>,
+    lease: Option<Lease>,
+    /// Keeps the names of the keys above this level taken.
+    _parent: Option<Budget>,
+}
+
+/// What a [`Budget`] holds and has seen, its descendants included.
+///
+/// `count` and `bytes` are read together. While other threads are at work, the totals can lag by the calls under way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// Permits and queued items.
+    pub count: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// The limit on `count`.
+    pub max_count: u64,
+    /// The limit on `bytes`.
+    pub max_bytes: u64,
+    /// Reservations made or moved in.
+    pub admitted: u64,
+    /// Reservations returned or moved out.
+    pub released: u64,
+    /// Calls that ended in a [`Refusal`].
+    pub refused: u64,
+    /// Those of them that met a rate limit.
+    pub throttled: u64,
+    /// Items that a queue discarded as stale, or because its consumer was slow.
+    pub dropped: u64,
+    /// Items that a queue replaced with a newer one.
+    pub coalesced: u64,
+    /// Queues closed because their consumer was slow.
+    pub closed_as_slow: u64,
+}
+
+impl Budget {
+    /// The root of a new tree, which needs no owner and holds up to 4,096 [`Key`]s.
+    ///
+    /// # Errors
+    ///
+    /// If the name is blank or contains `/`, or the limit breaks a rule of [`Limit`].
+    pub fn new(name: &str, limit: Limit) -> Result<Self, Error> {
+        Self::with_key_capacity(name, limit, KEY_CAPACITY)
+    }
+
+    /// The root of a new tree that holds up to `keys` [`Key`]s.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new), or if `keys` is zero.
+    pub fn with_key_capacity(name: &str, limit: Limit, keys: usize) -> Result<Self, Error> {
+        check_name(name)?;
+        require(keys > 0, "`key_capacity` must be at least 1")?;
+        let (meter, chain) = limit.meters(name.into(), Role::Permanent, &[])?;
+        Ok(Self(Arc::new(Level { meter, chain, names: Arc::new(Names::new(keys)), lease: None, _parent: None })))
+    }
+
+    /// A new budget under this one. The limits of siblings may add up to more than their parent's.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn child(&self, name: &str, limit: Limit) -> Result<Self, Error> {
+        self.descend(name, limit, Role::Permanent, None)
+    }
+
+    /// Reserves one unit of the count, one rate token, and the bytes of `cost`: a `usize`, or a [`Cost::control`].
+    ///
+    /// # Errors
+    ///
+    /// If this budget or an ancestor has no room, has no token, or is closed.
+    pub fn try_reserve(&self, cost: impl Into<Cost>) -> Result<Permit, Refusal> {
+        self.admit(cost.into()).map_err(|refusal| self.chain().refuse(refusal))
+    }
+
+    /// Like [`try_reserve`](Self::try_reserve), but waits for room. Dropping the future leaves nothing charged.
+    ///
+    /// # Errors
+    ///
+    /// Where no release could help: at a rate limit, for a cost that can never fit, and once the budget is closed.
+    pub async fn reserve(&self, cost: impl Into<Cost>) -> Result<Permit, Refusal> {
+        let (cost, chain) = (cost.into(), self.chain());
+        loop {
+            match self.admit(cost) {
+                Err(refusal) if chain.is_worth_waiting(&refusal, cost) => chain.room(cost).await,
+                result => return result.map_err(|refusal| chain.refuse(refusal)),
+            }
+        }
+    }
+
+    /// The names from the root down to this budget, joined by `/`.
+    pub fn path(&self) -> &str {
+        &self.0.meter.path
+    }
+
+    /// Whether this budget is, or is under, a closed [`Key`].
+    pub fn is_closed(&self) -> bool {
+        self.chain().check_open().is_err()
+    }
+
+    /// The budget's figures.
+    pub fn snapshot(&self) -> Snapshot {
+        self.0.meter.snapshot()
+    }
+
+    #[inline]
+    fn chain(&self) -> Chain<'_> {
+        Chain(&self.0.chain)
+    }
+
+    fn admit(&self, cost: Cost) -> Result<Permit, Refusal> {
+        self.chain().admit(cost, |_| Amount::ZERO, &mut Wakeups::default())?;
+        Ok(Permit::new(self.clone(), cost))
+    }
+
+    fn descend(&self, name: &str, limit: Limit, role: Role, lease: Option<Lease>) -> Result<Self, Error> {
+        check_name(name)?;
+        let (meter, chain) = limit.meters(format!("{}/{name}", self.path()).into(), role, &self.0.chain)?;
+        Ok(Self(Arc::new(Level { meter, chain, names: self.0.names.clone(), lease, _parent: Some(self.clone()) })))
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    require(!name.trim().is_empty() && !name.contains('/'), "a budget's name must not be blank or contain `/`")
+}
+
+impl fmt::Debug for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Budget").field(&self.path()).finish()
     }
 }

@@ -1,0 +1,182 @@
+//! One limit, and the atomic word that enforces it.
+
+use super::bucket::{Bucket, Rate};
+use super::{Reason, Refusal, Snapshot};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sync::primitives::atomic::AtomicU64;
+use crate::sync::{Arc, Notify, until};
+
+// A meter's word is, from the top: these two flags, the count, the bytes.
+const CLOSED: u64 = 1 << 63;
+/// Someone waits for the next release.
+const WATCHED: u64 = 1 << 62;
+const COUNT_BITS: u32 = 22;
+const BYTE_BITS: u32 = 40;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Amount {
+    pub(super) count: u64,
+    pub(super) bytes: u64,
+}
+
+impl Amount {
+    pub(super) const ZERO: Self = Self { count: 0, bytes: 0 };
+    pub(super) const MAX: Self = Self { count: (1 << COUNT_BITS) - 1, bytes: (1 << BYTE_BITS) - 1 };
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self { count: self.count + other.count, bytes: self.bytes.saturating_add(other.bytes) }
+    }
+
+    /// The difference, or zero, in each dimension.
+    pub(super) fn less(self, other: Self) -> Self {
+        Self { count: self.count.saturating_sub(other.count), bytes: self.bytes.saturating_sub(other.bytes) }
+    }
+
+    /// A dimension in which this is more than `capacity`.
+    pub(super) fn exceeds(self, capacity: Self) -> Option<Reason> {
+        (self.count > capacity.count)
+            .then_some(Reason::Count)
+            .or((self.bytes > capacity.bytes).then_some(Reason::Bytes))
+    }
+
+    fn pack(self) -> u64 {
+        self.count << BYTE_BITS | self.bytes
+    }
+
+    fn unpack(word: u64) -> Self {
+        Self { count: word >> BYTE_BITS & Self::MAX.count, bytes: word & Self::MAX.bytes }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Counts all the work of a budget.
+    Permanent,
+    /// Counts all the work of a key or a queue.
+    Closable,
+    /// Counts the data work of a level that has a reserve, against what the reserve leaves.
+    Data,
+}
+
+#[derive(Default)]
+pub(super) struct Totals {
+    pub(super) admitted: AtomicU64,
+    pub(super) refused: AtomicU64,
+    pub(super) throttled: AtomicU64,
+    pub(super) dropped: AtomicU64,
+    pub(super) coalesced: AtomicU64,
+    pub(super) closed_as_slow: AtomicU64,
+}
+
+pub(super) struct Meter {
+    word: AtomicU64,
+    pub(super) totals: Totals,
+    pub(super) path: Arc<str>,
+    pub(super) role: Role,
+    pub(super) capacity: Amount,
+    pub(super) bucket: Option<Bucket>,
+    pub(super) closing: Arc<Notify>,
+    released: Arc<Notify>,
+}
+
+impl Meter {
+    pub(super) fn new(path: Arc<str>, role: Role, capacity: Amount, rate: Option<Rate>) -> Arc<Self> {
+        Arc::new(Self {
+            word: AtomicU64::new(0),
+            totals: Totals::default(),
+            path,
+            role,
+            capacity,
+            bucket: rate.map(Bucket::new),
+            closing: Arc::default(),
+            released: Arc::default(),
+        })
+    }
+
+    /// Adds `amount` if the meter is open and has room, all in one step.
+    #[inline]
+    pub(super) fn add(&self, amount: Amount) -> Result<(), Reason> {
+        let mut word = self.word.load(Relaxed);
+        while word & CLOSED == 0 {
+            if let Some(dimension) = Amount::unpack(word).plus(amount).exceeds(self.capacity) {
+                return Err(dimension);
+            }
+            match self.word.compare_exchange_weak(word, word + amount.pack(), AcqRel, Relaxed) {
+                Ok(_) => return Ok(()),
+                Err(newer) => word = newer,
+            }
+        }
+        Err(Reason::Closed)
+    }
+
+    /// Takes back an amount that was added.
+    #[inline]
+    pub(super) fn subtract(&self, amount: Amount, wakeups: &mut Wakeups) {
+        if amount != Amount::ZERO && self.word.fetch_sub(amount.pack(), AcqRel) & WATCHED != 0 {
+            self.word.fetch_and(!WATCHED, AcqRel);
+            wakeups.add(&self.released);
+        }
+    }
+
+    /// Waits until the amount held is low enough for `condition`.
+    pub(super) async fn until(&self, condition: impl Fn(Amount) -> bool) {
+        // The flag is set in the same step that reads the amount, so no release can fall in between.
+        let watch = || Amount::unpack(self.word.fetch_or(WATCHED, AcqRel));
+        until(&self.released, || condition(self.held()) || condition(watch())).await;
+    }
+
+    pub(super) fn close(&self, wakeups: &mut Wakeups) {
+        self.word.fetch_or(CLOSED, AcqRel);
+        wakeups.add(&self.closing);
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.word.load(Acquire) & CLOSED != 0
+    }
+
+    #[cold]
+    pub(super) fn refusal(&self, reason: Reason) -> Refusal {
+        Refusal { budget: self.path.clone(), reason }
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let admitted = self.totals.admitted.load(Acquire);
+        let Amount { count, bytes } = self.held();
+        Snapshot {
+            count,
+            bytes,
+            max_count: self.capacity.count,
+            max_bytes: self.capacity.bytes,
+            admitted,
+            released: admitted.saturating_sub(count),
+            refused: self.totals.refused.load(Relaxed),
+            throttled: self.totals.throttled.load(Relaxed),
+            dropped: self.totals.dropped.load(Relaxed),
+            coalesced: self.totals.coalesced.load(Relaxed),
+            closed_as_slow: self.totals.closed_as_slow.load(Relaxed),
+        }
+    }
+
+    fn held(&self) -> Amount {
+        Amount::unpack(self.word.load(Acquire))
+    }
+}
+
+/// Waiters to wake when this is dropped. A waker is foreign code, so a queue lets go of its lock first.
+#[derive(Default)]
+pub(super) struct Wakeups(Vec<Arc<Notify>>);
+
+impl Wakeups {
+    #[cold]
+    pub(super) fn add(&mut self, waiters: &Arc<Notify>) {
+        self.0.push(waiters.clone());
+    }
+}
+
+impl Drop for Wakeups {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.iter().for_each(|waiters| waiters.notify_waiters());
+    }
+}
