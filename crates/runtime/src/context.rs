@@ -7,7 +7,7 @@ use crate::executor::Executor;
 use crate::group::{Group, Tag};
 use crate::owner::Resources;
 use crate::sync::Arc;
-use crate::{Deadline, Error, GroupId, GroupState, Name, Report, TaskHandle, TaskId, TaskSpec, WorkKind, task};
+use crate::{Deadline, Error, GroupId, GroupState, Name, Report, Stall, TaskHandle, TaskId, TaskSpec, WorkKind, task};
 
 /// A handle on one task group, and through it on the executor and threads of its [`Owner`](crate::Owner).
 ///
@@ -68,8 +68,13 @@ impl Context {
 
     /// A new group under this one whose tasks, and its descendants' tasks, run on a thread of their own.
     ///
-    /// That thread also drives the sockets and timers that they create. So they wake no other thread, and if one of
-    /// them blocks, it delays only the tasks of this runner. The thread leaves when the group is shut down or gone.
+    /// That thread also drives the sockets and timers that they create, so they wake no other thread. It leaves when
+    /// the group is shut down or gone.
+    ///
+    /// A watchdog contains the tasks that block their thread or spin. Within a tenth of a second the other tasks get a
+    /// new thread. After a second the task is named in the log, and its thread gets a low priority. The task stays in
+    /// its group, and so in every report, until its poll returns. A runner that falls behind gets more threads, up to
+    /// one for each core.
     ///
     /// Tokio's cooperative budget does not apply there: a loop over a source that is always ready must call
     /// [`yield_now`](crate::yield_now). A runner keeps real time even when a test has paused Tokio's clock.
@@ -78,10 +83,24 @@ impl Context {
     ///
     /// As for [`try_child`](Self::try_child), or if the thread cannot start.
     pub fn runner(&self, name: impl Into<Name>) -> Result<Self, Error> {
+        self.runner_with(name, |Stall { name, group, .. }| {
+            tracing::error!(group = &**group, task = &**name, "a task is blocking its thread");
+        })
+    }
+
+    /// A [`runner`](Self::runner) that calls `on_stall` instead of logging. It must be quick.
+    ///
+    /// # Errors
+    ///
+    /// As for `runner`.
+    pub fn runner_with(
+        &self,
+        name: impl Into<Name>,
+        on_stall: impl Fn(&Stall) + Send + 'static,
+    ) -> Result<Self, Error> {
         let name = name.into();
         check_name(&name)?;
-        let executor = Executor::on_runner(&name, self.resources().clone())?;
-        self.group.child(name, executor).map(Self::new)
+        Executor::runner(&self.group, name, Box::new(on_stall)).map(Self::new)
     }
 
     /// Starts a task in this group. `spec` is a name, or a [`TaskSpec`] to say more.

@@ -74,7 +74,7 @@ mod unwind;
 pub use blocking::Isolated;
 pub use context::Context;
 pub use error::{Error, ErrorKind, JoinError};
-pub use executor::yield_now;
+pub use executor::{Stall, yield_now};
 pub use group::{Counts, GroupId, GroupReport, GroupState, Remaining, Report, WorkKind};
 pub use operation::{Operation, OperationBuilder, Outcome, Tally, Waited};
 pub use owner::{Owner, OwnerBuilder};

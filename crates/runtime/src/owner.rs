@@ -1,6 +1,7 @@
 //! The root of the tree, and the Tokio runtime under it.
 
 use std::num::NonZero;
+use std::sync::LazyLock;
 use std::time::Duration;
 use std::{fmt, thread};
 
@@ -16,6 +17,7 @@ use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report, block
 /// What all the contexts of one owner have in common.
 pub(crate) struct Resources {
     pub(crate) stack_size: Option<usize>,
+    pub(crate) cores: usize,
     /// Ages are counted from here.
     pub(crate) born: Instant,
     pub(crate) blocking: blocking::Shared,
@@ -79,12 +81,13 @@ impl OwnerBuilder {
         Ok(self.assemble(resources, reactor.handle().clone(), Some(reactor)))
     }
 
-    fn resources(&self) -> Result<Resources, Error> {
+    pub(crate) fn resources(&self) -> Result<Resources, Error> {
         check_name(&self.name)?;
         require(self.workers != Some(0), "`workers` must be at least 1")?;
         require(self.stack_size != Some(0), "`stack_size` must not be zero")?;
         Ok(Resources {
             stack_size: self.stack_size,
+            cores: cores(),
             born: Instant::now(),
             blocking: self.blocking.build(&self.name, self.stack_size)?,
             budget: self.budget.build()?,
@@ -96,6 +99,11 @@ impl OwnerBuilder {
         let root = Context::new(Group::root(self.name, Executor::on_tokio(&handle, Arc::new(resources))));
         Owner { root, handle, reactor, shutdown_timeout: self.shutdown_timeout }
     }
+}
+
+fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(4, NonZero::get));
+    *CORES
 }
 
 /// The one owner of an executor and of everything that runs on it.
@@ -113,7 +121,7 @@ pub struct Owner {
 impl Owner {
     /// Default settings for an owner whose root group and threads are called `name`.
     pub fn builder(name: impl Into<Name>) -> OwnerBuilder {
-        let cores = thread::available_parallelism().map_or(4, NonZero::get);
+        let cores = cores();
         OwnerBuilder {
             name: name.into(),
             workers: Some(cores),

@@ -26,7 +26,10 @@ fn main() {
             gains.push(gain.ln());
         }
     }
-    println!("\nGeometric mean of the timed rows with a goal: {:.1}x", (gains.iter().sum::<f64>() / gains.len() as f64).exp());
+    println!(
+        "\nGeometric mean of the timed rows with a goal: {:.1}x",
+        (gains.iter().sum::<f64>() / gains.len() as f64).exp()
+    );
 }
 
 /// The three take turns, so that a change in the machine's speed falls on all of them.

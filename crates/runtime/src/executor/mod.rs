@@ -1,21 +1,30 @@
 //! Where tasks run.
 //!
 //! A task is a cell that puts itself in a [`Queue`] when woken. What differs between executors is who drains that
-//! queue: a few Tokio tasks ([`pump`]), or a thread of its own ([`runner`]).
+//! queue: a few Tokio tasks ([`pump`]), or threads of its own ([`runner`]).
 
+mod pulse;
 mod pump;
 mod queue;
 mod reactor;
 mod runner;
+mod watchdog;
+
+use std::time::Duration;
 
 use async_task::Task;
 use tokio::runtime::Handle;
 
+pub(crate) use self::pulse::note_poll;
 use self::queue::Queue;
 pub(crate) use self::reactor::Reactor;
-use crate::Error;
+use self::runner::Crew;
+pub(crate) use self::watchdog::OnStall;
+pub use self::watchdog::Stall;
+use crate::group::Group;
 use crate::owner::Resources;
 use crate::sync::Arc;
+use crate::{Error, Name};
 
 /// The most cells that are polled before a drainer considers giving way to I/O and timers.
 const BATCH: usize = 32;
@@ -33,10 +42,22 @@ impl Executor {
         executor
     }
 
-    pub(crate) fn on_runner(name: &str, resources: Arc<Resources>) -> Result<Arc<Self>, Error> {
+    /// A child of `parent` with a runner for its executor.
+    pub(crate) fn runner(parent: &Arc<Group>, name: Name, on_stall: OnStall) -> Result<Arc<Group>, Error> {
+        let executor = Arc::new(Self { queue: Arc::default(), resources: parent.executor().resources.clone() });
+        let crew = Crew::new(&name, executor.queue.clone(), executor.resources.stack_size)?;
+        let group = parent.child(name, executor)?;
+        crew.hire(Duration::ZERO)?;
+        watchdog::start(crew, &group, on_stall)?;
+        Ok(group)
+    }
+
+    /// One whose cells are polled only when the returned function is called.
+    #[cfg(all(test, model))]
+    pub(crate) fn by_hand(resources: Arc<Resources>) -> (Arc<Self>, impl Fn() + Send + 'static) {
         let executor = Arc::new(Self { queue: Arc::default(), resources });
-        runner::start(&executor.queue, name, executor.resources.stack_size)?;
-        Ok(executor)
+        let drainer = executor.queue.drainer();
+        (executor, move || std::iter::from_fn(|| drainer.pop()).for_each(|cell| _ = cell.run()))
     }
 
     pub(crate) fn resources(&self) -> &Arc<Resources> {

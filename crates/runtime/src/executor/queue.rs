@@ -22,6 +22,8 @@ struct State {
     drainers: usize,
     ever_joined: usize,
     closed: bool,
+    /// Whether a drainer has run out of cells since anyone asked.
+    has_emptied: bool,
 }
 
 impl Queue {
@@ -48,6 +50,18 @@ impl Queue {
         sleepers.into_iter().for_each(|(_, waker)| waker.wake());
     }
 
+    /// Whether it is closed and empty.
+    pub(super) fn is_finished(&self) -> bool {
+        let state = self.state.lock();
+        state.closed && state.ready.is_empty()
+    }
+
+    /// Whether cells are waiting, and no drainer has run out of them since the last call.
+    pub(super) fn has_stayed_busy(&self) -> bool {
+        let mut state = self.state.lock();
+        !mem::take(&mut state.has_emptied) && !state.ready.is_empty()
+    }
+
     pub(super) fn drainer(self: &Arc<Self>) -> Drainer {
         let mut state = self.state.lock();
         state.drainers += 1;
@@ -68,6 +82,7 @@ impl Drainer {
         let mut state = self.queue.state.lock();
         state.sleepers.retain(|(number, _)| *number != self.number);
         if state.ready.is_empty() && !state.closed {
+            state.has_emptied = true;
             state.sleepers.push((self.number, cx.waker().clone()));
             return Poll::Pending;
         }

@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
 use crate::testing::{AMPLE, attached, hang, holding, thread_exit};
-use crate::{JoinError, Owner, yield_now};
+use crate::{JoinError, Owner, TaskSpec, yield_now};
 
 /// Needs the timer and the I/O driver of whichever runtime it is in.
 async fn sleep_and_talk() -> u8 {
@@ -101,4 +101,50 @@ fn workers_run_tasks_in_parallel() {
     for task in tasks {
         owner.block_on(task).unwrap();
     }
+}
+
+#[tokio::test]
+async fn tasks_that_block_or_spin_are_named_and_hold_up_no_other_task_of_their_runner() {
+    let (_owner, group) = attached();
+    let (stalls, mut named) = tokio::sync::mpsc::unbounded_channel();
+    let runner = group.runner_with("runner", move |stall| stalls.send(stall.clone()).unwrap()).unwrap();
+    let (jobs, spinning) = (runner.child("jobs"), Arc::new(AtomicBool::new(true)));
+    let (releases, hangs): (Vec<_>, Vec<_>) = (0..8).map(|_| hang()).unzip();
+    let mut stuck: Vec<_> = hangs.into_iter().map(|hang| jobs.spawn("stuck", async { hang() }).unwrap()).collect();
+    let flag = spinning.clone();
+    stuck.push(jobs.spawn("stuck", async move { while flag.load(Ordering::Relaxed) {} }).unwrap());
+    assert_eq!(runner.spawn("talk", sleep_and_talk()).unwrap().await, Ok(7));
+
+    for _ in &stuck {
+        let stall = named.recv().await.unwrap();
+        assert_eq!((&*stall.group, &*stall.name, stall.task.group()), ("jobs", "stuck", jobs.id()));
+        assert!(stuck.iter().any(|task| task.id() == stall.task && !task.is_finished()));
+    }
+    spinning.store(false, Ordering::Relaxed);
+    drop(releases);
+    for task in stuck {
+        task.await.unwrap();
+    }
+    assert_eq!(runner.spawn("talk", sleep_and_talk()).unwrap().await, Ok(7));
+    assert!(group.shutdown(AMPLE).await.is_healthy());
+}
+
+#[tokio::test]
+async fn a_runner_that_falls_behind_gets_another_thread_if_there_is_a_core() {
+    let (_owner, group) = attached();
+    let (runner, (threads, mut seen)) = (group.runner("runner").unwrap(), tokio::sync::mpsc::unbounded_channel());
+    for threads in std::iter::repeat_n(threads, 4) {
+        let busy = async move {
+            let mut last = None;
+            while last.replace(thread::current().id()) == last || threads.send(last).is_ok() {
+                wake_self().await;
+            }
+        };
+        runner.spawn(TaskSpec::new("busy").drop_on_cancel(), busy).unwrap();
+    }
+    let mut distinct = std::collections::HashSet::new();
+    while distinct.len() < thread::available_parallelism().unwrap().get().min(2) {
+        distinct.insert(tokio::time::timeout(AMPLE, seen.recv()).await.unwrap());
+    }
+    assert!(group.shutdown(AMPLE).await.is_healthy());
 }

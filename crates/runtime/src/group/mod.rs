@@ -7,6 +7,7 @@
 mod report;
 mod shutdown;
 mod slots;
+mod survey;
 mod work;
 
 use std::sync::atomic::AtomicU64;
@@ -27,7 +28,7 @@ use crate::{Error, ErrorKind, Name};
 
 /// The identity of a task group, unique in the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct GroupId(u64);
+pub struct GroupId(pub(crate) u64);
 
 /// Where a task group is in its life. It never goes back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,17 +204,28 @@ impl Group {
     /// `visit` runs under the lock that a group's children are read under, so a child is either listed or born after
     /// its parent's visit.
     fn walk(self: &Arc<Self>, mut visit: impl FnMut(&Self, &mut State)) -> Vec<Visited> {
-        let mut visited = Vec::new();
+        self.walk_within(usize::MAX, |group, state, _| visit(group, state)).0
+    }
+
+    /// A [`walk`](Self::walk) of at most `most` groups, but at least this one. It also says whether those were all.
+    fn walk_within(
+        self: &Arc<Self>,
+        most: usize,
+        mut visit: impl FnMut(&Self, &mut State, usize),
+    ) -> (Vec<Visited>, bool) {
+        let (mut visited, mut room, mut is_whole) = (Vec::new(), most.saturating_sub(1), true);
         let mut pending = vec![Visited { group: self.clone(), depth: 0 }];
         while let Some(next) = pending.pop() {
             let mut state = next.group.state.lock();
-            visit(&next.group, &mut state);
-            let children = state.children().iter().rev().filter_map(Weak::upgrade);
+            visit(&next.group, &mut state, next.depth);
+            let (taken, left) = state.children().split_at(room.min(state.children().len()));
+            (room, is_whole) = (room - taken.len(), is_whole && left.is_empty());
+            let children = taken.iter().rev().filter_map(Weak::upgrade);
             pending.extend(children.map(|group| Visited { group, depth: next.depth + 1 }));
             drop(state);
             visited.push(next);
         }
-        visited
+        (visited, is_whole)
     }
 }
 
@@ -228,5 +240,7 @@ impl Drop for Group {
     }
 }
 
+#[cfg(all(test, model))]
+mod model;
 #[cfg(test)]
 mod tests;

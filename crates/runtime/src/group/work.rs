@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Group, Key, State};
 use crate::sync::{Arc, MutexGuard, Ordering};
-use crate::{Error, JoinError, Name, Remaining, TaskId, TaskKind};
+use crate::{Error, JoinError, Name, Remaining, TaskId, TaskKind, executor};
 
 /// What a piece of running work is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -179,6 +179,10 @@ pub(crate) struct Ticket {
 impl Ticket {
     pub(crate) fn group(&self) -> &Arc<Group> {
         &self.group
+    }
+
+    pub(crate) fn note_poll(&self) {
+        executor::note_poll(self.group.id, self.slot);
     }
 
     /// Why the task must end instead of being polled, if it must.

@@ -210,7 +210,7 @@ impl Operation {
     }
 
     /// A task stops being active when its future is dropped, and leaves its group just afterwards.
-    async fn gone(&self) {
+    pub(crate) async fn gone(&self) {
         until(&self.0.on_idle, || self.tally().active == 0).await;
         self.0.group.progress(|| self.0.group.watch_tagged(self.tag()) == 0).await;
     }

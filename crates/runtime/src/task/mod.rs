@@ -21,10 +21,29 @@ pub struct TaskId {
     pub(crate) serial: u64,
 }
 
-/// What a task is for. It labels the task in reports, and does not change how it runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskKind {
+impl TaskId {
+    /// The group that issued it.
+    pub fn group(self) -> GroupId {
+        self.group
+    }
+}
+
+/// Makes the enum, its wire names and the list of its values from one text, so that none can lack a kind.
+macro_rules! task_kinds {
+    ($($(#[$attribute:meta])* $kind:ident,)*) => {
+        /// What a task is for. It labels the task in reports and diagnostics, and does not change how it runs.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum TaskKind {
+            $($(#[$attribute])* $kind,)*
+        }
+
+        /// Each at the position of its discriminant.
+        pub(crate) const KINDS: [TaskKind; [$(TaskKind::$kind),*].len()] = [$(TaskKind::$kind),*];
+    };
+}
+
+task_kinds! {
     /// A loop that lasts as long as its group.
     Service,
     /// A piece of work that ends by itself.

@@ -50,6 +50,7 @@ impl<F> Supervised<F> {
 impl<F: Future> Supervised<F> {
     fn advance(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<F::Output, JoinError>> {
         let this = self.project();
+        this.ticket.note_poll();
         let go_on = || this.ticket.interruption(*this.drop_on_cancel).map_or(Ok(()), Err);
         go_on()?;
         let future = this.future.as_pin_mut().expect("a cell is not polled after it has ended");
