@@ -52,12 +52,12 @@ impl Executor {
         Ok(group)
     }
 
-    /// One whose cells are polled only when the returned function is called.
+    /// One that polls a cell for each call of the returned function, which says whether there was one.
     #[cfg(all(test, model))]
-    pub(crate) fn by_hand(resources: Arc<Resources>) -> (Arc<Self>, impl Fn() + Send + 'static) {
+    pub(crate) fn by_hand(resources: Arc<Resources>) -> (Arc<Self>, impl Fn() -> bool + Send + 'static) {
         let executor = Arc::new(Self { queue: Arc::default(), resources });
         let drainer = executor.queue.drainer();
-        (executor, move || std::iter::from_fn(|| drainer.pop()).for_each(|cell| _ = cell.run()))
+        (executor, move || drainer.pop().map(async_task::Runnable::run).is_some())
     }
 
     pub(crate) fn resources(&self) -> &Arc<Resources> {

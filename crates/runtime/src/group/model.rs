@@ -11,10 +11,18 @@ use crate::sync::Arc;
 use crate::testing::OnDrop;
 use crate::{Context, Owner, Tally};
 
-/// A group, and a step that polls whatever is ready in it.
-fn group() -> (Context, impl Fn() + Send + 'static) {
-    let (executor, drain) = Executor::by_hand(Arc::new(Owner::builder("model").resources().unwrap()));
-    (Context::new(super::Group::root("model".into(), executor)), drain)
+/// A root, its child, and a step that polls whatever is ready in them.
+fn groups() -> (Context, Context, impl Fn() + Send + 'static) {
+    let (executor, poll_one) = Executor::by_hand(Arc::new(Owner::builder("model").resources().unwrap()));
+    let root = Context::new(super::Group::root("model".into(), executor));
+    let child = root.child("child");
+    (root, child.clone(), move || {
+        while poll_one() {
+            // A wake during a poll orders the next poll through the cell's own atomic, which loom cannot see. The
+            // waker has just released this lock, so taking it gives the same order.
+            child.state();
+        }
+    })
 }
 
 fn check(model: impl Fn() + Send + Sync + 'static) {
@@ -26,9 +34,8 @@ fn check(model: impl Fn() + Send + Sync + 'static) {
 #[test]
 fn a_spawn_that_races_a_shutdown_is_refused_unpolled_or_counted_and_ended() {
     check(|| {
-        let ((root, drain), polled) = (group(), Arc::new(AtomicBool::new(false)));
-        let child = root.child("child");
-        let (spawner, flag) = (child.clone(), polled.clone());
+        let ((root, spawner, drain), polled) = (groups(), Arc::new(AtomicBool::new(false)));
+        let flag = polled.clone();
         let spawning = thread::spawn(move || {
             let task = spawner.spawn("task", async move {
                 flag.store(true, SeqCst);
@@ -48,8 +55,8 @@ fn a_spawn_that_races_a_shutdown_is_refused_unpolled_or_counted_and_ended() {
 #[test]
 fn an_abort_at_any_point_of_the_hand_off_ends_the_task() {
     check(|| {
-        let (root, drain) = group();
-        let task = root.spawn("task", pending::<()>()).unwrap();
+        let (_, group, drain) = groups();
+        let task = group.spawn("task", pending::<()>()).unwrap();
         let polling = thread::spawn(move || {
             drain();
             drain
@@ -63,8 +70,8 @@ fn an_abort_at_any_point_of_the_hand_off_ends_the_task() {
 #[test]
 fn an_operations_outcome_is_counted_once_after_the_drop_and_before_a_wait_ends() {
     check(|| {
-        let (root, drain) = group();
-        let (operation, dropped) = (root.operation().start(), Arc::new(AtomicBool::new(false)));
+        let (_, group, drain) = groups();
+        let (operation, dropped) = (group.operation().start(), Arc::new(AtomicBool::new(false)));
         let (spawner, flag) = (operation.clone(), dropped.clone());
         let guard = OnDrop(move || flag.store(true, SeqCst));
         let working = thread::spawn(move || {
@@ -75,7 +82,7 @@ fn an_operations_outcome_is_counted_once_after_the_drop_and_before_a_wait_ends()
         operation.cancel();
         loom::future::block_on(operation.gone());
         let (Tally { active, returned, cancelled, .. }, was_dropped) = (operation.tally(), dropped.load(SeqCst));
-        assert_eq!(root.shutdown_now().group().remaining, []);
+        assert_eq!(group.shutdown_now().group().remaining, []);
         let is_accepted = working.join().unwrap();
         assert_eq!((active, returned + cancelled), (0, u64::from(is_accepted)));
         assert!(was_dropped || !is_accepted);
