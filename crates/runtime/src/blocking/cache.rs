@@ -16,7 +16,7 @@ use crate::sync::{Arc, Mutex, mpsc};
 type Call = Box<dyn FnOnce() -> Delivery + Send>;
 pub(super) type Delivery = Box<dyn FnOnce()>;
 
-pub(crate) struct ThreadCache(Arc<Shared>);
+pub(super) struct ThreadCache(Arc<Shared>);
 
 struct Shared {
     name: String,
@@ -28,27 +28,35 @@ struct Shared {
 
 struct Idle {
     thread: ThreadId,
-    mailbox: mpsc::SyncSender<Call>,
+    mailbox: Mailbox,
+}
+
+/// The way to a thread that waits for one call, for as long as this exists.
+pub(super) struct Mailbox(mpsc::SyncSender<Call>);
+
+impl Mailbox {
+    pub(super) fn run(self, call: Call) {
+        self.0.send(call).expect("a thread waits until its mailbox is used or dropped");
+    }
 }
 
 impl ThreadCache {
-    pub(crate) fn new(name: String, stack_size: Option<usize>, keep_alive: Duration) -> Self {
+    pub(super) fn new(name: String, stack_size: Option<usize>, keep_alive: Duration) -> Self {
         Self(Arc::new(Shared { name, stack_size, keep_alive, idle: Mutex::new(Some(Vec::new())) }))
     }
 
-    pub(super) fn run(&self, mut call: Call) -> Result<(), Error> {
-        while let Some(idle) = self.0.take_idle() {
-            match idle.mailbox.send(call) {
-                Ok(()) => return Ok(()),
-                Err(mpsc::SendError(returned)) => call = returned,
-            }
+    /// An idle thread, or else a new one.
+    pub(super) fn hire(&self) -> Result<Mailbox, Error> {
+        if let Some(idle) = self.0.take_idle() {
+            return Ok(idle.mailbox);
         }
-        let shared = self.0.clone();
-        start_thread(&self.0.name, self.0.stack_size, move || shared.serve(call))
+        let (shared, (mailbox, calls)) = (self.0.clone(), mpsc::sync_channel(1));
+        start_thread(&self.0.name, self.0.stack_size, move || shared.serve(calls.recv().ok()))?;
+        Ok(Mailbox(mailbox))
     }
 
     /// Sends the idle threads away, and the busy ones as they finish.
-    pub(crate) fn close(&self) {
+    pub(super) fn close(&self) {
         *self.0.idle.lock() = None;
     }
 }
@@ -58,14 +66,13 @@ impl Shared {
         self.idle.lock().as_mut()?.pop()
     }
 
-    fn serve(&self, first: Call) {
+    fn serve(&self, mut next: Option<Call>) {
         let thread = thread::current().id();
-        let mut next = Some(first);
         while let Some(call) = next {
             let deliver = call();
             let (mailbox, calls) = mpsc::sync_channel(1);
             match self.idle.lock().as_mut() {
-                Some(idle) => idle.push(Idle { thread, mailbox }),
+                Some(idle) => idle.push(Idle { thread, mailbox: Mailbox(mailbox) }),
                 None => drop(mailbox),
             }
             deliver();

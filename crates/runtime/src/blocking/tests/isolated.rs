@@ -1,21 +1,13 @@
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, mpsc};
-use std::task::{Context, Waker};
 use std::thread;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Timeouts;
+use super::begin;
+use crate::blocking::Timeouts;
 use crate::testing::{AMPLE, attached, hang, thread_exit};
 use crate::{ErrorKind, GroupState, Isolated, JoinError, Owner, WorkKind};
-
-/// Polls a future that must then be waiting.
-fn begin<F: Future + Send>(future: F) -> Pin<Box<F>> {
-    let mut future = Box::pin(future);
-    assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
-    future
-}
 
 /// Fills a slot with a call whose caller has gone, until the returned sender is dropped.
 fn jam(isolated: &Isolated) -> mpsc::Sender<()> {
@@ -28,7 +20,7 @@ fn jam(isolated: &Isolated) -> mpsc::Sender<()> {
 async fn an_idle_executor_is_one_small_allocation() {
     let (_owner, group) = attached();
     let cost = allocation_counter::measure(|| drop(group.isolated("files", 1)));
-    assert!(cost.count_total == 1 && cost.bytes_total <= 112, "{cost:?}");
+    assert!(cost.count_total == 1 && cost.bytes_total <= 104, "{cost:?}");
 }
 
 #[tokio::test]

@@ -1,0 +1,273 @@
+//! Who holds a slot and who is next: the one place that decides it, for lanes and isolated executors alike.
+//!
+//! A slot that somebody could use is never left free: it passes to the next call under the lock that releases it. So
+//! a newcomer who finds room passes nobody, and a release starts at most one call. A call is registered in its group
+//! under that lock too. Nothing is run, woken or dropped under it.
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::cache::Delivery;
+use crate::group::{Group, Tag, Ticket};
+use crate::sync::{Arc, Mutex, Ordering};
+use crate::{Deadline, Error, ErrorKind, Name, TaskId, WorkKind};
+
+/// The slots that each line can count on. While it has no use for them, the others may.
+const RESERVED: usize = 1;
+
+/// A caller's closure. Given an error, it passes that on instead of running.
+pub(super) type Job = Box<dyn FnOnce(Result<(), Error>) -> Delivery + Send>;
+
+/// `N` lines of calls under one capacity.
+pub(super) struct Gate<const N: usize>(Mutex<State<N>>);
+
+struct State<const N: usize> {
+    capacity: u32,
+    closed: bool,
+    lines: [Line; N],
+}
+
+pub(super) struct Line {
+    pub(super) ceiling: u32,
+    pub(super) depth: u32,
+    running: u32,
+    /// In order of arrival. They start in that order too, so the first `running` are the ones that hold slots.
+    calls: VecDeque<Call>,
+}
+
+/// Who is calling, and on what terms.
+#[derive(Clone)]
+pub(super) struct Terms {
+    pub(super) name: Name,
+    pub(super) group: Arc<Group>,
+    /// It may start even though its group is stopping.
+    pub(super) leased: bool,
+    /// It does not start after this.
+    pub(super) deadline: Option<Deadline>,
+    pub(super) slow_after: Duration,
+}
+
+pub(super) struct Call {
+    place: Place,
+    pub(super) terms: Terms,
+    /// When it arrived, and later when it started.
+    pub(super) since: Instant,
+    pub(super) abandoned: bool,
+    /// Here until it starts.
+    job: Option<Job>,
+    /// Its entry in its group, once it has started.
+    entry: Option<TaskId>,
+}
+
+/// Finds a call again. Places compare by arrival.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    arrival: u64,
+    line: usize,
+}
+
+/// A call that has been given a slot. Whoever has it must [`take`](Gate::take) it.
+#[must_use]
+pub(super) struct Turn {
+    place: Place,
+    job: Job,
+    ticket: Ticket,
+}
+
+/// Calls that will never start, to be told so once the lock is released.
+type Refused = Vec<(Error, Call)>;
+
+impl<const N: usize> Gate<N> {
+    pub(super) fn new(capacity: usize, lines: [Line; N]) -> Self {
+        Self(Mutex::new(State { capacity: saturate(capacity), closed: false, lines }))
+    }
+
+    /// Puts a call at the end of a line. If there is room for it, its turn comes at once.
+    pub(super) fn arrive(&self, line: usize, terms: Terms, job: Job) -> Result<(Place, Option<Turn>), Error> {
+        static ARRIVALS: AtomicU64 = AtomicU64::new(0);
+        let now = Instant::now();
+        let mut state = self.0.lock();
+        if state.closed {
+            return Err(terms.error(ErrorKind::Closed, "is closed"));
+        } else if state.capacity == 0 {
+            return Err(terms.error(ErrorKind::Configuration, "needs a capacity of at least 1"));
+        } else if !state.has_room(&state.lines[line]) && state.lines[line].is_full() {
+            return Err(terms.error(ErrorKind::Capacity, "found every slot taken and the queue full"));
+        }
+        let place = Place { arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed), line };
+        let call = Call { place, terms, since: now, abandoned: false, job: Some(job), entry: None };
+        state.lines[line].calls.push_back(call);
+        let (turn, refused) = state.advance(now);
+        drop(state);
+        refuse(refused);
+        Ok((place, turn))
+    }
+
+    /// Runs a call, or fails it with the error in `verdict`, and passes its slot on.
+    ///
+    /// Returns the step that tells its caller, and the call that has the slot now.
+    pub(super) fn take(&self, turn: Turn, verdict: Result<(), Error>) -> (Delivery, Option<Turn>) {
+        let delivery = (turn.job)(verdict);
+        let now = Instant::now();
+        let mut state = self.0.lock();
+        let finished = state.lines[turn.place.line].remove(turn.place);
+        let (next, refused) = state.advance(now);
+        drop(state);
+        // This wakes whoever waits for the gate to empty, so it follows the removal.
+        drop(turn.ticket);
+        refuse(refused);
+        if let Some(Call { terms, since, .. }) = finished.filter(|call| now - call.since >= call.terms.slow_after) {
+            tracing::warn!(call = &*terms.name, elapsed = ?now - since, "a blocking call was slow");
+        }
+        (delivery, next)
+    }
+
+    /// When the call started, or `None` while it is queued. One that is gone is taken to have started just now.
+    pub(super) fn started(&self, place: Place) -> Option<Instant> {
+        let line = &mut self.0.lock().lines[place.line];
+        line.find(place).map_or_else(|| Some(Instant::now()), |call| call.entry.map(|_| call.since))
+    }
+
+    /// Takes a call out of the queue. Returns false if it is too late for that.
+    pub(super) fn withdraw(&self, place: Place) -> bool {
+        let mut state = self.0.lock();
+        let line = &mut state.lines[place.line];
+        let withdrawn = line.find(place).is_some_and(|call| call.entry.is_none()).then(|| line.remove(place));
+        drop(state);
+        withdrawn.is_some()
+    }
+
+    /// The caller has gone. A queued call goes with it, and a running one is marked, here and in its group.
+    pub(super) fn leave(&self, place: Place) {
+        if !self.withdraw(place)
+            && let Some(call) = self.0.lock().lines[place.line].find(place)
+            && let Some(entry) = call.entry
+        {
+            call.abandoned = true;
+            call.terms.group.abort(entry);
+        }
+    }
+
+    /// Refuses the queued calls and all that come later.
+    pub(super) fn close(&self) {
+        let mut state = self.0.lock();
+        state.closed = true;
+        let queued = state.lines.iter_mut().flat_map(|line| line.calls.drain(line.running as usize..));
+        let refused = queued.map(|call| (call.terms.error(ErrorKind::Closed, "is closed"), call)).collect();
+        drop(state);
+        refuse(refused);
+    }
+
+    pub(super) fn with_line<T>(&self, line: usize, visit: impl FnOnce(&mut Line) -> T) -> T {
+        visit(&mut self.0.lock().lines[line])
+    }
+}
+
+impl<const N: usize> State<N> {
+    fn has_room(&self, line: &Line) -> bool {
+        line.running < line.ceiling && self.lines.iter().map(|line| line.running).sum::<u32>() < self.capacity
+    }
+
+    /// The head of a line that is below its reservation, or else whoever has waited longest.
+    fn next_in_turn(&self) -> Option<Place> {
+        let heads = self.lines.iter().filter(|line| self.has_room(line)).filter_map(|line| {
+            let running = line.running as usize;
+            Some((running >= RESERVED, line.calls.get(running)?.place))
+        });
+        heads.min().map(|(_, place)| place)
+    }
+
+    /// Gives a free slot to the first call in turn that may still start.
+    fn advance(&mut self, now: Instant) -> (Option<Turn>, Refused) {
+        let mut refused = Vec::new();
+        while let Some(place) = self.next_in_turn() {
+            let line = &mut self.lines[place.line];
+            match line.calls[line.running as usize].start(now) {
+                Ok(turn) => {
+                    line.running += 1;
+                    return (Some(turn), refused);
+                }
+                Err(error) => refused.extend(line.remove(place).map(|call| (error, call))),
+            }
+        }
+        (None, refused)
+    }
+}
+
+impl Line {
+    pub(super) fn new(ceiling: usize, depth: usize) -> Self {
+        Self { ceiling: saturate(ceiling), depth: saturate(depth), running: 0, calls: VecDeque::new() }
+    }
+
+    /// The calls that hold slots, oldest first.
+    pub(super) fn running(&self) -> impl ExactSizeIterator<Item = &Call> {
+        self.calls.iter().take(self.running as usize)
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.calls.len() - self.running as usize
+    }
+
+    fn is_full(&self) -> bool {
+        self.queued() >= self.depth as usize
+    }
+
+    fn position(&self, place: Place) -> Option<usize> {
+        self.calls.binary_search_by_key(&place, |call| call.place).ok()
+    }
+
+    fn find(&mut self, place: Place) -> Option<&mut Call> {
+        self.calls.get_mut(self.position(place)?)
+    }
+
+    fn remove(&mut self, place: Place) -> Option<Call> {
+        let call = self.calls.remove(self.position(place)?)?;
+        self.running -= u32::from(call.entry.is_some());
+        if self.calls.is_empty() {
+            // There can be an executor for every job, and most are idle.
+            self.calls.shrink_to_fit();
+        }
+        Some(call)
+    }
+}
+
+impl Call {
+    fn start(&mut self, now: Instant) -> Result<Turn, Error> {
+        let Terms { name, group, leased, deadline, .. } = &self.terms;
+        let (ticket, entry) = if deadline.is_some_and(|deadline| deadline.instant() <= now) {
+            return Err(self.terms.no_slot_in_time());
+        } else if *leased {
+            group.admit_leased(name.clone())?
+        } else {
+            group.admit(name.clone(), WorkKind::Blocking, Tag::NONE)?
+        };
+        self.entry = Some(entry);
+        self.since = self.since.max(now);
+        Ok(Turn { place: self.place, job: self.job.take().expect("a call starts once"), ticket })
+    }
+}
+
+impl Terms {
+    pub(super) fn error(&self, kind: ErrorKind, what: &str) -> Error {
+        Error::new(kind, format!("`{}` {what}", self.name))
+    }
+
+    pub(super) fn no_slot_in_time(&self) -> Error {
+        self.error(ErrorKind::TimedOut, "had no free slot in time")
+    }
+}
+
+fn refuse(refused: Refused) {
+    for (error, call) in refused {
+        if let Some(job) = call.job {
+            job(Err(error))();
+        }
+    }
+}
+
+pub(super) fn saturate(count: usize) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
