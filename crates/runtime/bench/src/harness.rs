@@ -77,7 +77,7 @@ fn pin_thread(thread: Option<Pid>, nth: usize) {
 }
 
 /// Gives each thread that `start` starts a core of its own.
-fn pinning<T>(start: impl FnOnce() -> T) -> T {
+pub fn pinning<T>(start: impl FnOnce() -> T) -> T {
     let threads = || -> Vec<_> {
         let ids = fs::read_dir("/proc/self/task").unwrap().map(|entry| entry.unwrap().file_name());
         ids.map(|id| Pid::from_raw(id.to_str().unwrap().parse().unwrap())).collect()

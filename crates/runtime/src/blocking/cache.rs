@@ -16,54 +16,35 @@ use crate::sync::{Arc, Mutex, mpsc};
 type Call = Box<dyn FnOnce() -> Delivery + Send>;
 pub(super) type Delivery = Box<dyn FnOnce()>;
 
-pub(super) struct ThreadCache(Arc<Shared>);
+/// The way to a thread that waits for one call, for as long as this exists.
+type Mailbox = mpsc::SyncSender<Call>;
 
-struct Shared {
+pub(super) struct ThreadCache {
     name: String,
     stack_size: Option<usize>,
     keep_alive: Duration,
     /// A stack, so that a trickle of calls keeps one thread busy and lets the rest leave. `None` once closed.
-    idle: Mutex<Option<Vec<Idle>>>,
-}
-
-struct Idle {
-    thread: ThreadId,
-    mailbox: Mailbox,
-}
-
-/// The way to a thread that waits for one call, for as long as this exists.
-pub(super) struct Mailbox(mpsc::SyncSender<Call>);
-
-impl Mailbox {
-    pub(super) fn run(self, call: Call) {
-        self.0.send(call).expect("a thread waits until its mailbox is used or dropped");
-    }
+    idle: Mutex<Option<Vec<(ThreadId, Mailbox)>>>,
 }
 
 impl ThreadCache {
-    pub(super) fn new(name: String, stack_size: Option<usize>, keep_alive: Duration) -> Self {
-        Self(Arc::new(Shared { name, stack_size, keep_alive, idle: Mutex::new(Some(Vec::new())) }))
+    pub(super) fn new(name: String, stack_size: Option<usize>, keep_alive: Duration) -> Arc<Self> {
+        Arc::new(Self { name, stack_size, keep_alive, idle: Mutex::new(Some(Vec::new())) })
     }
 
     /// An idle thread, or else a new one.
-    pub(super) fn hire(&self) -> Result<Mailbox, Error> {
-        if let Some(idle) = self.0.take_idle() {
-            return Ok(idle.mailbox);
+    pub(super) fn hire(self: &Arc<Self>) -> Result<Mailbox, Error> {
+        if let Some((_, mailbox)) = self.idle.lock().as_mut().and_then(Vec::pop) {
+            return Ok(mailbox);
         }
-        let (shared, (mailbox, calls)) = (self.0.clone(), mpsc::sync_channel(1));
-        start_thread(&self.0.name, self.0.stack_size, move || shared.serve(calls.recv().ok()))?;
-        Ok(Mailbox(mailbox))
+        let (cache, (mailbox, calls)) = (self.clone(), mpsc::sync_channel(1));
+        start_thread(&self.name, self.stack_size, move || cache.serve(calls.recv().ok()))?;
+        Ok(mailbox)
     }
 
     /// Sends the idle threads away, and the busy ones as they finish.
     pub(super) fn close(&self) {
-        *self.0.idle.lock() = None;
-    }
-}
-
-impl Shared {
-    fn take_idle(&self) -> Option<Idle> {
-        self.idle.lock().as_mut()?.pop()
+        *self.idle.lock() = None;
     }
 
     fn serve(&self, mut next: Option<Call>) {
@@ -72,13 +53,15 @@ impl Shared {
             let deliver = call();
             let (mailbox, calls) = mpsc::sync_channel(1);
             match self.idle.lock().as_mut() {
-                Some(idle) => idle.push(Idle { thread, mailbox: Mailbox(mailbox) }),
+                Some(idle) => idle.push((thread, mailbox)),
                 None => drop(mailbox),
             }
             deliver();
+            // On a busy core this lets the callers run first, and their next call then finds the thread still awake.
+            thread::yield_now();
             next = calls.recv_timeout(self.keep_alive).ok().or_else(|| {
                 // Withdrawing the offer drops the only sender, unless a caller has just taken it and is about to send.
-                self.idle.lock().as_mut().into_iter().for_each(|idle| idle.retain(|other| other.thread != thread));
+                self.idle.lock().iter_mut().for_each(|idle| idle.retain(|(other, _)| *other != thread));
                 calls.recv().ok()
             });
         }

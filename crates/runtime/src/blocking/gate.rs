@@ -6,14 +6,14 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::cache::Delivery;
-use crate::group::{Group, Tag, Ticket};
-use crate::sync::{Arc, Mutex, Ordering};
-use crate::{Deadline, Error, ErrorKind, Name, TaskId, WorkKind};
+use super::terms::Terms;
+use crate::group::{Tag, Ticket};
+use crate::sync::{Mutex, Ordering};
+use crate::{Error, ErrorKind, TaskId, WorkKind};
 
 /// The slots that each line can count on. While it has no use for them, the others may.
 const RESERVED: usize = 1;
@@ -38,18 +38,6 @@ pub(super) struct Line {
     calls: VecDeque<Call>,
 }
 
-/// Who is calling, and on what terms.
-#[derive(Clone)]
-pub(super) struct Terms {
-    pub(super) name: Name,
-    pub(super) group: Arc<Group>,
-    /// It may start even though its group is stopping.
-    pub(super) leased: bool,
-    /// It does not start after this.
-    pub(super) deadline: Option<Deadline>,
-    pub(super) slow_after: Duration,
-}
-
 pub(super) struct Call {
     place: Place,
     pub(super) terms: Terms,
@@ -69,7 +57,7 @@ pub(super) struct Place {
     line: usize,
 }
 
-/// A call that has been given a slot. Whoever has it must [`take`](Gate::take) it.
+/// A call that has been given a slot. Whoever has it must pass it to [`Gate::serve`] or [`Gate::take`].
 #[must_use]
 pub(super) struct Turn {
     place: Place,
@@ -89,12 +77,14 @@ impl<const N: usize> Gate<N> {
     pub(super) fn arrive(&self, line: usize, terms: Terms, job: Job) -> Result<(Place, Option<Turn>), Error> {
         static ARRIVALS: AtomicU64 = AtomicU64::new(0);
         let now = Instant::now();
+        terms.check_may_start(now)?;
         let mut state = self.0.lock();
         if state.closed {
             return Err(terms.error(ErrorKind::Closed, "is closed"));
         } else if state.capacity == 0 {
             return Err(terms.error(ErrorKind::Configuration, "needs a capacity of at least 1"));
-        } else if !state.has_room(&state.lines[line]) && state.lines[line].is_full() {
+        } else if !state.has_room(&state.lines[line]) && state.lines[line].queued() >= state.lines[line].depth as usize
+        {
             return Err(terms.error(ErrorKind::Capacity, "found every slot taken and the queue full"));
         }
         let place = Place { arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed), line };
@@ -104,6 +94,18 @@ impl<const N: usize> Gate<N> {
         drop(state);
         refuse(refused);
         Ok((place, turn))
+    }
+
+    /// Runs a call and then each one that inherits its slot, so that a busy gate wakes no other thread.
+    ///
+    /// Returns the step that tells the last caller.
+    pub(super) fn serve(&self, mut turn: Turn) -> Delivery {
+        loop {
+            let (deliver, heir) = self.take(turn, Ok(()));
+            let Some(heir) = heir else { return deliver };
+            deliver();
+            turn = heir;
+        }
     }
 
     /// Runs a call, or fails it with the error in `verdict`, and passes its slot on.
@@ -125,30 +127,21 @@ impl<const N: usize> Gate<N> {
         (delivery, next)
     }
 
-    /// When the call started, or `None` while it is queued. One that is gone is taken to have started just now.
-    pub(super) fn started(&self, place: Place) -> Option<Instant> {
-        let line = &mut self.0.lock().lines[place.line];
-        line.find(place).map_or_else(|| Some(Instant::now()), |call| call.entry.map(|_| call.since))
-    }
-
-    /// Takes a call out of the queue. Returns false if it is too late for that.
-    pub(super) fn withdraw(&self, place: Place) -> bool {
+    /// Gives up on a call if its terms say so. Otherwise says when they next might.
+    pub(super) fn review(&self, place: Place) -> Result<Option<Instant>, Error> {
+        let now = Instant::now();
         let mut state = self.0.lock();
-        let line = &mut state.lines[place.line];
-        let withdrawn = line.find(place).is_some_and(|call| call.entry.is_none()).then(|| line.remove(place));
+        // If it is gone, its answer is on the way.
+        let Some(call) = state.lines[place.line].find(place) else { return Ok(None) };
+        let verdict = call.terms.review(call.entry.is_some(), call.since, now);
+        let _withdrawn = verdict.is_err().then(|| state.lines[place.line].give_up(place));
         drop(state);
-        withdrawn.is_some()
+        verdict
     }
 
-    /// The caller has gone. A queued call goes with it, and a running one is marked, here and in its group.
+    /// The caller has gone.
     pub(super) fn leave(&self, place: Place) {
-        if !self.withdraw(place)
-            && let Some(call) = self.0.lock().lines[place.line].find(place)
-            && let Some(entry) = call.entry
-        {
-            call.abandoned = true;
-            call.terms.group.abort(entry);
-        }
+        let _withdrawn = self.with_line(place.line, |line| line.give_up(place));
     }
 
     /// Refuses the queued calls and all that come later.
@@ -211,16 +204,21 @@ impl Line {
         self.calls.len() - self.running as usize
     }
 
-    fn is_full(&self) -> bool {
-        self.queued() >= self.depth as usize
-    }
-
     fn position(&self, place: Place) -> Option<usize> {
         self.calls.binary_search_by_key(&place, |call| call.place).ok()
     }
 
     fn find(&mut self, place: Place) -> Option<&mut Call> {
         self.calls.get_mut(self.position(place)?)
+    }
+
+    /// Takes a queued call out. A running one is only marked, here and in its group.
+    fn give_up(&mut self, place: Place) -> Option<Call> {
+        let call = self.find(place)?;
+        let Some(entry) = call.entry else { return self.remove(place) };
+        call.abandoned = true;
+        call.terms.group.abort(entry);
+        None
     }
 
     fn remove(&mut self, place: Place) -> Option<Call> {
@@ -236,27 +234,16 @@ impl Line {
 
 impl Call {
     fn start(&mut self, now: Instant) -> Result<Turn, Error> {
-        let Terms { name, group, leased, deadline, .. } = &self.terms;
-        let (ticket, entry) = if deadline.is_some_and(|deadline| deadline.instant() <= now) {
-            return Err(self.terms.no_slot_in_time());
-        } else if *leased {
-            group.admit_leased(name.clone())?
+        self.terms.check_may_start(now)?;
+        let (name, group) = (self.terms.name.clone(), &self.terms.group);
+        let (ticket, entry) = if self.terms.leased {
+            group.admit_leased(name)
         } else {
-            group.admit(name.clone(), WorkKind::Blocking, Tag::NONE)?
-        };
+            group.admit(name, WorkKind::Blocking, Tag::NONE)
+        }?;
         self.entry = Some(entry);
         self.since = self.since.max(now);
         Ok(Turn { place: self.place, job: self.job.take().expect("a call starts once"), ticket })
-    }
-}
-
-impl Terms {
-    pub(super) fn error(&self, kind: ErrorKind, what: &str) -> Error {
-        Error::new(kind, format!("`{}` {what}", self.name))
-    }
-
-    pub(super) fn no_slot_in_time(&self) -> Error {
-        self.error(ErrorKind::TimedOut, "had no free slot in time")
     }
 }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::call::{self, Host, Timeouts};
-use super::gate::{Gate, Line, Terms, saturate};
+use super::call::{self, Host};
+use super::gate::{Gate, Line, saturate};
+use super::terms::{Terms, Timeouts};
 use crate::Error;
 use crate::group::Group;
 use crate::sync::Arc;
@@ -73,8 +74,7 @@ impl Isolated {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
         let (name, group) = (self.0.name.into(), self.0.group.clone());
-        let terms = Terms { name, group, leased: false, deadline: timeouts.deadline, slow_after: Duration::MAX };
-        call::run(&self.0, 0, terms, timeouts, work).await
+        call::run(&self.0, 0, Terms { name, group, leased: false, timeouts, slow_after: Duration::MAX }, work).await
     }
 
     /// How many calls hold a slot, including those whose callers have gone.

@@ -4,9 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::call::{self, Timeouts, earlier};
-use super::gate::Terms;
-use super::{LaneTotals, RunningCall};
+use super::terms::{Terms, Timeouts, earlier};
+use super::{LaneTotals, RunningCall, call};
 use crate::group::Group;
 use crate::owner::Resources;
 use crate::sync::{Arc, Mutex};
@@ -85,16 +84,18 @@ impl Lane {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
         let limits = &self.resources().blocking.limits[self.kind as usize];
-        let deadline = earlier(timeouts.deadline, self.lease.as_ref().map(|lease| lease.deadline));
+        let timeouts = Timeouts {
+            queue: timeouts.queue.or(Some(limits.queue_timeout)),
+            result: timeouts.result.or(Some(limits.result_timeout)),
+            deadline: earlier(timeouts.deadline, self.lease.as_ref().map(|lease| lease.deadline)),
+        };
         let (name, group, leased) = (name.into(), self.group.clone(), self.lease.is_some());
-        let terms = Terms { name, group, leased, deadline, slow_after: limits.slow_after };
+        let terms = Terms { name, group, leased, timeouts, slow_after: limits.slow_after };
         if let Some(lease) = &self.lease {
             let mut left = lease.calls_left.lock();
             *left = left.checked_sub(1).ok_or_else(|| terms.error(ErrorKind::Closed, "found its lease used up"))?;
         }
-        let queue = timeouts.queue.or(Some(limits.queue_timeout));
-        let result = timeouts.result.or(Some(limits.result_timeout));
-        call::run(self.resources(), self.kind as usize, terms, Timeouts { queue, result, deadline }, work).await
+        call::run(self.resources(), self.kind as usize, terms, work).await
     }
 
     /// A handle on the same lane that cancellation and shutdown do not stop, for final I/O.

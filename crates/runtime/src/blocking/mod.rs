@@ -49,14 +49,15 @@ mod isolated;
 mod lane;
 mod load;
 mod settings;
+mod terms;
 mod thread;
 
-pub use self::call::Timeouts;
 pub use self::isolated::Isolated;
 pub use self::lane::{Lane, LaneKind};
 pub use self::load::{LaneTotals, RunningCall};
 pub use self::settings::LaneLimits;
 pub(crate) use self::settings::{Settings, Shared};
+pub use self::terms::Timeouts;
 pub use self::thread::ThreadHandle;
 pub(crate) use self::thread::start_thread;
 use crate::{Context, Error, Name};

@@ -7,7 +7,8 @@ use loom::thread::{self, JoinHandle};
 use tokio::sync::oneshot::error::TryRecvError;
 
 use super::call::{Answer, package};
-use super::gate::{Gate, Line, Place, Terms, Turn};
+use super::gate::{Gate, Line, Place, Turn};
+use super::terms::{Terms, Timeouts};
 use crate::sync::Arc;
 use crate::{Context, Owner};
 
@@ -20,9 +21,11 @@ struct Rig {
 
 impl Rig {
     fn arrive(self: &Arc<Self>, line: usize) -> (Place, Option<Turn>, Answer<()>) {
+        // With no time to wait, a review withdraws the call unless it has started.
+        let timeouts = Timeouts { queue: Some(Duration::ZERO), ..Timeouts::default() };
         let (rig, group) = (self.clone(), self.context.group().clone());
-        let terms = Terms { name: "call".into(), group, leased: false, deadline: None, slow_after: Duration::MAX };
-        let (job, answer) = package(&terms, move || {
+        let terms = Terms { name: "call".into(), group, leased: false, timeouts, slow_after: Duration::MAX };
+        let (job, answer) = package("call".into(), move || {
             assert_eq!(rig.inside.fetch_add(1, SeqCst), 0, "over capacity");
             rig.inside.fetch_sub(1, SeqCst);
         });
@@ -30,11 +33,9 @@ impl Rig {
         (place, turn, answer)
     }
 
-    fn serve(&self, mut next: Option<Turn>) {
-        while let Some(turn) = next {
-            let (deliver, heir) = self.gate.take(turn, Ok(()));
-            deliver();
-            next = heir;
+    fn serve(&self, turn: Option<Turn>) {
+        if let Some(turn) = turn {
+            self.gate.serve(turn)();
         }
     }
 }
@@ -79,11 +80,11 @@ fn callers_that_arrive_during_a_release_all_run_one_at_a_time() {
 }
 
 #[test]
-fn a_caller_that_withdraws_during_a_release_either_runs_or_passes_the_slot_on() {
+fn a_caller_that_times_out_during_a_release_either_runs_or_passes_the_slot_on() {
     check(|rig, release| {
         let ((place, _, mut leaver), (_, _, mut behind)) = (rig.arrive(1), rig.arrive(1));
         let holder = release();
-        let want = if rig.gate.withdraw(place) { Err(TryRecvError::Closed) } else { Ok(Ok(())) };
+        let want = if rig.gate.review(place).is_err() { Err(TryRecvError::Closed) } else { Ok(Ok(())) };
         holder.join().unwrap();
         assert_eq!((leaver.try_recv(), behind.try_recv()), (want, Ok(Ok(()))));
     });

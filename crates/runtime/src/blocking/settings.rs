@@ -9,6 +9,7 @@ use super::gate::{Gate, Line};
 use super::{LaneKind, LaneTotals};
 use crate::error::require;
 use crate::owner::Resources;
+use crate::sync::Arc;
 use crate::{Error, OwnerBuilder};
 
 const CAPACITY: RangeInclusive<usize> = 3..=512;
@@ -58,7 +59,7 @@ pub(crate) struct Settings {
 
 /// What all contexts of an owner share.
 pub(crate) struct Shared {
-    pub(super) threads: ThreadCache,
+    pub(super) threads: Arc<ThreadCache>,
     pub(super) limits: [LaneLimits; 3],
     pub(super) lanes: Gate<3>,
 }
