@@ -3,9 +3,8 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::meter::{Amount, Meter, Role, Totals, Wakeups};
+use super::meter::{Amount, Meter, Role, Wakeups};
 use super::{Cost, Reason, Refusal};
-use crate::sync::primitives::atomic::AtomicU64;
 use crate::sync::{Arc, Ordering, race};
 
 /// Meters in the order of charging, which is towards the root.
@@ -42,9 +41,7 @@ impl<'a> Chain<'a> {
     ) -> Result<(), Refusal> {
         let due = |meter: &Meter| cost.on(meter).less(credit(meter));
         self.charge(due, wakeups)?;
-        self.take_tokens(cost).inspect_err(|_| self.release(due, wakeups))?;
-        self.count(|totals| &totals.admitted, 1);
-        Ok(())
+        self.take_tokens(cost).inspect_err(|_| self.release(due, wakeups))
     }
 
     #[inline]
@@ -62,22 +59,10 @@ impl<'a> Chain<'a> {
         Ok(())
     }
 
-    /// Adds to one of the totals of every level.
-    #[inline]
-    pub(super) fn count(self, total: impl Fn(&Totals) -> &AtomicU64, events: u64) {
-        for meter in self.0.iter().filter(|meter| meter.role != Role::Data) {
-            total(&meter.totals).fetch_add(events, Ordering::Relaxed);
+    pub(super) fn count_move_in(self) {
+        for meter in self.0 {
+            meter.moved_in.fetch_add(1, Ordering::Relaxed);
         }
-    }
-
-    /// Counts a refusal on its way to the caller.
-    #[cold]
-    pub(super) fn refuse(self, refusal: Refusal) -> Refusal {
-        self.count(|totals| &totals.refused, 1);
-        if refusal.reason == Reason::Rate {
-            self.count(|totals| &totals.throttled, 1);
-        }
-        refusal
     }
 
     /// What a reservation leaves and what it enters on moving from here to `target`. The rest they share.

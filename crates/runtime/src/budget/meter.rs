@@ -1,7 +1,7 @@
 //! One limit, and the atomic word that enforces it.
 
 use super::bucket::{Bucket, Rate};
-use super::{Reason, Refusal, Snapshot};
+use super::{Reason, Refusal};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::primitives::atomic::AtomicU64;
 use crate::sync::{Arc, Notify, until};
@@ -58,19 +58,10 @@ pub(super) enum Role {
     Data,
 }
 
-#[derive(Default)]
-pub(super) struct Totals {
-    pub(super) admitted: AtomicU64,
-    pub(super) refused: AtomicU64,
-    pub(super) throttled: AtomicU64,
-    pub(super) dropped: AtomicU64,
-    pub(super) coalesced: AtomicU64,
-    pub(super) closed_as_slow: AtomicU64,
-}
-
 pub(super) struct Meter {
     word: AtomicU64,
-    pub(super) totals: Totals,
+    /// Permits that were rebound to here. The tally cannot count them, as they are not new to every ancestor.
+    pub(super) moved_in: AtomicU64,
     pub(super) path: Arc<str>,
     pub(super) role: Role,
     pub(super) capacity: Amount,
@@ -83,7 +74,7 @@ impl Meter {
     pub(super) fn new(path: Arc<str>, role: Role, capacity: Amount, rate: Option<Rate>) -> Arc<Self> {
         Arc::new(Self {
             word: AtomicU64::new(0),
-            totals: Totals::default(),
+            moved_in: AtomicU64::new(0),
             path,
             role,
             capacity,
@@ -140,25 +131,7 @@ impl Meter {
         Refusal { budget: self.path.clone(), reason }
     }
 
-    pub(super) fn snapshot(&self) -> Snapshot {
-        let admitted = self.totals.admitted.load(Acquire);
-        let Amount { count, bytes } = self.held();
-        Snapshot {
-            count,
-            bytes,
-            max_count: self.capacity.count,
-            max_bytes: self.capacity.bytes,
-            admitted,
-            released: admitted.saturating_sub(count),
-            refused: self.totals.refused.load(Relaxed),
-            throttled: self.totals.throttled.load(Relaxed),
-            dropped: self.totals.dropped.load(Relaxed),
-            coalesced: self.totals.coalesced.load(Relaxed),
-            closed_as_slow: self.totals.closed_as_slow.load(Relaxed),
-        }
-    }
-
-    fn held(&self) -> Amount {
+    pub(super) fn held(&self) -> Amount {
         Amount::unpack(self.word.load(Acquire))
     }
 }

@@ -57,6 +57,7 @@ mod permit;
 mod process;
 mod queue;
 mod refusal;
+mod tally;
 
 use std::fmt;
 
@@ -72,9 +73,10 @@ pub use self::process::Share;
 pub(crate) use self::process::{Settings, Shared};
 pub use self::queue::{Policy, Queue, QueueSnapshot};
 pub use self::refusal::{Reason, Refusal, Rejected};
+use self::tally::{Event, Tally};
 use crate::Error;
 use crate::error::require;
-use crate::sync::Arc;
+use crate::sync::{Arc, Ordering};
 
 /// How many keys a tree holds unless told otherwise.
 const KEY_CAPACITY: usize = 4096;
@@ -88,6 +90,7 @@ struct Level {
     meter: Arc<Meter>,
     /// Every meter that a reservation passes, from here to the root.
     chain: Box<[Arc<Meter>]>,
+    tally: Arc<Tally>,
     names: Arc<Names>,
     lease: Option<Lease>,
     /// Keeps the names of the keys above this level taken.
@@ -96,7 +99,7 @@ struct Level {
 
 /// What a [`Budget`] holds and has seen, its descendants included.
 ///
-/// `count` and `bytes` are read together. While other threads are at work, the totals can lag by the calls under way.
+/// `count` and `bytes` are read together. While other threads are at work, the totals can be off by the calls under way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Snapshot {
@@ -143,7 +146,8 @@ impl Budget {
         check_name(name)?;
         require(keys > 0, "`key_capacity` must be at least 1")?;
         let (meter, chain) = limit.meters(name.into(), Role::Permanent, &[])?;
-        Ok(Self(Arc::new(Level { meter, chain, names: Arc::new(Names::new(keys)), lease: None, _parent: None })))
+        let names = Arc::new(Names::new(keys));
+        Ok(Self(Arc::new(Level { meter, chain, tally: Arc::default(), names, lease: None, _parent: None })))
     }
 
     /// A new budget under this one. The limits of siblings may add up to more than their parent's.
@@ -161,7 +165,7 @@ impl Budget {
     ///
     /// If this budget or an ancestor has no room, has no token, or is closed.
     pub fn try_reserve(&self, cost: impl Into<Cost>) -> Result<Permit, Refusal> {
-        self.admit(cost.into()).map_err(|refusal| self.chain().refuse(refusal))
+        self.admit(cost.into()).map_err(|refusal| self.refuse(refusal))
     }
 
     /// Like [`try_reserve`](Self::try_reserve), but waits for room. Dropping the future leaves nothing charged.
@@ -174,7 +178,7 @@ impl Budget {
         loop {
             match self.admit(cost) {
                 Err(refusal) if chain.is_worth_waiting(&refusal, cost) => chain.room(cost).await,
-                result => return result.map_err(|refusal| chain.refuse(refusal)),
+                result => return result.map_err(|refusal| self.refuse(refusal)),
             }
         }
     }
@@ -189,9 +193,26 @@ impl Budget {
         self.chain().check_open().is_err()
     }
 
-    /// The budget's figures.
+    /// The budget's figures. It takes time in proportion to the budgets under this one.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.meter.snapshot()
+        let [reserved, refused, throttled, dropped, coalesced, closed_as_slow] = self.0.tally.totals();
+        let admitted = reserved + self.0.meter.moved_in.load(Ordering::Relaxed);
+        let Amount { count, bytes } = self.0.meter.held();
+        let Amount { count: max_count, bytes: max_bytes } = self.0.meter.capacity;
+        let released = admitted.saturating_sub(count);
+        Snapshot {
+            count,
+            bytes,
+            max_count,
+            max_bytes,
+            admitted,
+            released,
+            refused,
+            throttled,
+            dropped,
+            coalesced,
+            closed_as_slow,
+        }
     }
 
     #[inline]
@@ -199,15 +220,28 @@ impl Budget {
         Chain(&self.0.chain)
     }
 
+    #[inline]
     fn admit(&self, cost: Cost) -> Result<Permit, Refusal> {
         self.chain().admit(cost, |_| Amount::ZERO, &mut Wakeups::default())?;
-        Ok(Permit::new(self.clone(), cost))
+        self.0.tally.add(Event::Admitted, 1);
+        Ok(Permit { budget: self.clone(), cost })
+    }
+
+    /// Counts a refusal on its way to the caller.
+    #[cold]
+    fn refuse(&self, refusal: Refusal) -> Refusal {
+        self.0.tally.add(Event::Refused, 1);
+        if refusal.reason == Reason::Rate {
+            self.0.tally.add(Event::Throttled, 1);
+        }
+        refusal
     }
 
     fn descend(&self, name: &str, limit: Limit, role: Role, lease: Option<Lease>) -> Result<Self, Error> {
         check_name(name)?;
         let (meter, chain) = limit.meters(format!("{}/{name}", self.path()).into(), role, &self.0.chain)?;
-        Ok(Self(Arc::new(Level { meter, chain, names: self.0.names.clone(), lease, _parent: Some(self.clone()) })))
+        let (tally, names) = (self.0.tally.child(), self.0.names.clone());
+        Ok(Self(Arc::new(Level { meter, chain, tally, names, lease, _parent: Some(self.clone()) })))
     }
 }
 
@@ -220,3 +254,8 @@ impl fmt::Debug for Budget {
         f.debug_tuple("Budget").field(&self.path()).finish()
     }
 }
+
+#[cfg(all(test, model))]
+mod model;
+#[cfg(test)]
+mod tests;

@@ -49,10 +49,6 @@ pub struct Permit {
 }
 
 impl Permit {
-    pub(super) fn new(budget: Budget, cost: Cost) -> Self {
-        Self { budget, cost }
-    }
-
     /// The bytes that it holds.
     pub fn bytes(&self) -> usize {
         self.cost.amount.bytes as usize
@@ -64,8 +60,9 @@ impl Permit {
     ///
     /// If a level has no room or is closed. The permit is then unchanged.
     pub fn grow(&mut self, extra: usize) -> Result<(), Refusal> {
-        let (chain, extra) = (self.budget.chain(), self.cost.just(extra));
-        chain.charge(|meter| extra.on(meter), &mut Wakeups::default()).map_err(|refusal| chain.refuse(refusal))?;
+        let extra = self.cost.just(extra);
+        let charged = self.budget.chain().charge(|meter| extra.on(meter), &mut Wakeups::default());
+        charged.map_err(|refusal| self.budget.refuse(refusal))?;
         self.cost.amount = self.cost.amount.plus(extra.amount);
         Ok(())
     }
@@ -91,20 +88,20 @@ impl Permit {
     ///
     /// If `target` is closed or in another tree, or a level to be entered refuses. The permit is then unchanged.
     pub fn rebind(&mut self, target: &Budget) -> Result<(), Refusal> {
-        let refuse = |refusal| target.chain().refuse(refusal);
+        let refuse = |refusal| target.refuse(refusal);
         let mut wakeups = Wakeups::default();
         let (left, entered) = self.budget.chain().route(target.chain()).map_err(refuse)?;
         entered.admit(self.cost, |_| Amount::ZERO, &mut wakeups).map_err(refuse)?;
+        entered.count_move_in();
         left.release(|meter| self.cost.on(meter), &mut wakeups);
         self.budget = target.clone();
         Ok(())
     }
 
     /// Releases only `left`, because a queue has taken over the charge on the other meters.
-    pub(super) fn hand_over(mut self, left: Chain<'_>) {
-        let cost = self.cost;
+    pub(super) fn hand_over(mut self, left: Chain<'_>, wakeups: &mut Wakeups) {
+        left.release(|meter| self.cost.on(meter), wakeups);
         self.cost.amount = Amount::ZERO;
-        left.release(|meter| cost.on(meter), &mut Wakeups::default());
     }
 }
 

@@ -116,3 +116,6 @@ fn physical_memory(root: &Path) -> Option<u64> {
     let kibibytes = info.lines().find_map(|line| line.strip_prefix("MemTotal:")?.strip_suffix("kB"))?;
     kibibytes.trim().parse::<u64>().ok()?.checked_mul(1024)
 }
+
+#[cfg(test)]
+mod tests;

@@ -12,35 +12,42 @@ use tokio::time::Instant;
 use super::{Policy, QueueSnapshot, Shared};
 use crate::budget::chain::Chain;
 use crate::budget::meter::{Amount, Meter, Wakeups};
+use crate::budget::tally::Event;
 use crate::budget::{Cost, Permit, Reason, Refusal, Rejected};
 use crate::sync::{Arc, MutexGuard};
 
-/// An item whose cost is charged to the queue's whole chain.
-struct Entry<T> {
+/// An item. While it is queued, its cost is charged to the queue's whole chain.
+pub(super) struct Entry<T> {
     item: T,
     cost: Cost,
     pushed: Instant,
+}
+
+impl<T> Entry<T> {
+    /// Reads the clock, so call it before taking the lock.
+    pub(super) fn new(item: T, cost: Cost) -> Self {
+        Self { item, cost, pushed: Instant::now() }
+    }
 }
 
 pub(super) struct Contents<T> {
     entries: VecDeque<Entry<T>>,
     /// Whether the next push has a receiver to wake.
     is_awaited: bool,
-    pub(super) waiters: u64,
     pub(super) waits: u64,
     pub(super) missed_deadlines: u64,
 }
 
 impl<T> Contents<T> {
     pub(super) fn new() -> Self {
-        Self { entries: VecDeque::new(), is_awaited: false, waiters: 0, waits: 0, missed_deadlines: 0 }
+        Self { entries: VecDeque::new(), is_awaited: false, waits: 0, missed_deadlines: 0 }
     }
 }
 
 /// A locked queue. The fields drop in order, so wakers and the items' destructors run after the lock is released.
 pub(super) struct Locked<'a, T> {
     contents: MutexGuard<'a, Contents<T>>,
-    wakeups: Wakeups,
+    pub(super) wakeups: Wakeups,
     discarded: Vec<Entry<T>>,
     queue: &'a Shared<T>,
 }
@@ -50,12 +57,12 @@ impl<'a, T> Locked<'a, T> {
         Self { contents: queue.contents.lock(), wakeups: Wakeups::default(), discarded: Vec::new(), queue }
     }
 
-    /// Adds `item`. `uncharged` is the start of the queue's chain, up to where `cost` is charged already.
-    pub(super) fn push(&mut self, item: T, cost: Cost, uncharged: Chain<'_>) -> Result<(), Rejected<T>> {
-        if let Err(refusal) = self.admit(cost, uncharged) {
-            return Err(Rejected { item, refusal });
+    /// Adds `entry`. `uncharged` is the start of the queue's chain, up to where its cost is charged already.
+    pub(super) fn push(&mut self, entry: Entry<T>, uncharged: Chain<'_>) -> Result<(), Rejected<T>> {
+        if let Err(refusal) = self.admit(entry.cost, uncharged) {
+            return Err(Rejected { item: entry.item, refusal });
         }
-        self.contents.entries.push_back(Entry { item, cost, pushed: Instant::now() });
+        self.contents.entries.push_back(entry);
         if mem::take(&mut self.contents.is_awaited) {
             self.wakeups.add(&self.queue.arrival);
         }
@@ -72,7 +79,7 @@ impl<'a, T> Locked<'a, T> {
     pub(super) fn pop_with_permit(&mut self) -> Option<(T, Permit)> {
         self.expire();
         let Entry { item, cost, .. } = self.contents.entries.pop_front()?;
-        Some((item, Permit::new(self.queue.budget.clone(), cost)))
+        Some((item, Permit { budget: self.queue.budget.clone(), cost }))
     }
 
     pub(super) fn next_arrival(&mut self) -> Notified<'a> {
@@ -81,8 +88,9 @@ impl<'a, T> Locked<'a, T> {
     }
 
     pub(super) fn snapshot(&self) -> QueueSnapshot {
-        let Contents { ref entries, waiters, waits, missed_deadlines, .. } = *self.contents;
+        let Contents { ref entries, waits, missed_deadlines, .. } = *self.contents;
         let (budget, oldest_age) = (self.queue.budget.snapshot(), entries.front().map(|entry| entry.pushed.elapsed()));
+        let waiters = Arc::strong_count(&self.queue.waiters) - 1;
         QueueSnapshot { budget, depth: entries.len(), oldest_age, waiters, waits, missed_deadlines }
     }
 
@@ -112,7 +120,7 @@ impl<'a, T> Locked<'a, T> {
         uncharged.admit(cost, held, &mut self.wakeups)?;
         Chain(&chain.0[uncharged.0.len()..]).release(held, &mut self.wakeups);
         uncharged.release(|meter| held(meter).less(cost.on(meter)), &mut self.wakeups);
-        chain.count(|totals| &totals.coalesced, entries.len() as u64);
+        self.queue.budget.0.tally.add(Event::Coalesced, entries.len());
         self.discarded.extend(entries.drain(..));
         Ok(())
     }
@@ -130,7 +138,7 @@ impl<'a, T> Locked<'a, T> {
 
     fn close_as_slow(&mut self) {
         self.queue.budget.0.meter.close(&mut self.wakeups);
-        self.chain().count(|totals| &totals.closed_as_slow, 1);
+        self.queue.budget.0.tally.add(Event::ClosedAsSlow, 1);
         self.discard(self.contents.entries.len());
     }
 
@@ -139,7 +147,7 @@ impl<'a, T> Locked<'a, T> {
         let chain = self.chain();
         for entry in self.contents.entries.drain(..count) {
             chain.release(|meter| entry.cost.on(meter), &mut self.wakeups);
-            chain.count(|totals| &totals.dropped, 1);
+            self.queue.budget.0.tally.add(Event::Dropped, 1);
             self.discarded.push(entry);
         }
     }

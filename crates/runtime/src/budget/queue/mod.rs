@@ -8,10 +8,12 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use serde::Serialize;
+use tokio::task::coop::cooperative;
 use tokio::time::timeout_at;
 
-use self::contents::{Contents, Locked};
+use self::contents::{Contents, Entry, Locked};
 use super::meter::{Role, Wakeups};
+use super::tally::Event;
 use super::{Budget, Cost, Limit, Permit, Reason, Refusal, Rejected, Snapshot};
 use crate::sync::{Arc, Mutex, Notify, race};
 use crate::{Deadline, Error};
@@ -49,6 +51,8 @@ struct Shared<T> {
     policy: Policy,
     contents: Mutex<Contents<T>>,
     arrival: Arc<Notify>,
+    /// Each waiting push holds a clone, so it is counted however it ends.
+    waiters: Arc<()>,
 }
 
 /// What a [`Queue`] holds and has seen.
@@ -62,7 +66,7 @@ pub struct QueueSnapshot {
     /// How long the first of them has been there.
     pub oldest_age: Option<Duration>,
     /// Pushes that are waiting for room.
-    pub waiters: u64,
+    pub waiters: usize,
     /// Pushes that have had to wait.
     pub waits: u64,
     /// Those of them that ran out of time.
@@ -77,7 +81,8 @@ impl Budget {
     /// As for [`child`](Self::child).
     pub fn queue<T>(&self, name: &str, limit: Limit, policy: Policy) -> Result<Queue<T>, Error> {
         let budget = self.descend(name, limit, Role::Closable, None)?;
-        Ok(Queue(Arc::new(Shared { budget, policy, contents: Mutex::new(Contents::new()), arrival: Arc::default() })))
+        let contents = Mutex::new(Contents::new());
+        Ok(Queue(Arc::new(Shared { budget, policy, contents, arrival: Arc::default(), waiters: Arc::default() })))
     }
 }
 
@@ -88,8 +93,7 @@ impl<T> Queue<T> {
     ///
     /// If the queue is closed, or its budget refuses and its [`Policy`] does not make room.
     pub fn try_push(&self, item: T, cost: impl Into<Cost>) -> Result<(), Rejected<T>> {
-        let pushed = self.lock().push(item, cost.into(), self.0.budget.chain());
-        pushed.map_err(|Rejected { item, refusal }| self.reject(item, refusal))
+        self.offer(Entry::new(item, cost.into())).map_err(|Rejected { item, refusal }| self.reject(item, refusal))
     }
 
     /// Like [`try_push`](Self::try_push), for an item that is charged already. The charge moves to the queue as by
@@ -104,10 +108,13 @@ impl<T> Queue<T> {
             Ok(route) => route,
             Err(refusal) => return Err(self.reject((item, permit), refusal)),
         };
-        if let Err(Rejected { item, refusal }) = self.lock().push(item, permit.cost, entered) {
+        let (entry, mut locked) = (Entry::new(item, permit.cost), self.lock());
+        if let Err(Rejected { item, refusal }) = locked.push(entry, entered) {
             return Err(self.reject((item, permit), refusal));
         }
-        permit.hand_over(left);
+        entered.count_move_in();
+        // Before the discarded items go: if one of them panicked, the permit would release what is now the queue's.
+        permit.hand_over(left, &mut locked.wakeups);
         Ok(())
     }
 
@@ -126,12 +133,14 @@ impl<T> Queue<T> {
         let (cost, deadline, chain) = (cost.into(), deadline.into().instant(), self.0.budget.chain());
         let mut waiter = None;
         loop {
-            let Err(rejected) = self.lock().push(item, cost, chain) else { return Ok(()) };
+            let Err(rejected) = self.offer(Entry::new(item, cost)) else { return Ok(()) };
             item = rejected.item;
             if self.0.policy != Policy::Wait || !chain.is_worth_waiting(&rejected.refusal, cost) {
                 return Err(self.reject(item, rejected.refusal));
             }
-            waiter.get_or_insert_with(|| Waiter::new(&self.0.contents));
+            if waiter.replace(self.0.waiters.clone()).is_none() {
+                self.0.contents.lock().waits += 1;
+            }
             if timeout_at(deadline, chain.room(cost)).await.is_err() {
                 self.0.contents.lock().missed_deadlines += 1;
                 return Err(self.reject(item, Refusal { reason: Reason::TimedOut, ..rejected.refusal }));
@@ -152,12 +161,12 @@ impl<T> Queue<T> {
     /// Waits for [`try_pop`](Self::try_pop) to give an item. `None` means that the queue is closed and empty. Dropping
     /// the future loses no item.
     pub async fn pop(&self) -> Option<T> {
-        self.next(|locked| locked.pop()).await
+        cooperative(self.next(|locked| locked.pop())).await
     }
 
     /// Like [`pop`](Self::pop), for [`try_pop_with_permit`](Self::try_pop_with_permit).
     pub async fn pop_with_permit(&self) -> Option<(T, Permit)> {
-        self.next(|locked| locked.pop_with_permit()).await
+        cooperative(self.next(|locked| locked.pop_with_permit())).await
     }
 
     /// Like [`pop`](Self::pop), for a thread that may block. It needs no Tokio runtime, and must not run in a task.
@@ -166,8 +175,8 @@ impl<T> Queue<T> {
     ///
     /// `Timeout` at `deadline`, and `Disconnected` when the queue is closed and empty.
     pub fn pop_blocking(&self, deadline: impl Into<Deadline>) -> Result<T, RecvTimeoutError> {
-        let popped = park::block_on(self.pop(), deadline.into()).ok_or(RecvTimeoutError::Timeout)?;
-        popped.ok_or(RecvTimeoutError::Disconnected)
+        let popped = park::block_on(self.next(|locked| locked.pop()), deadline.into());
+        popped.ok_or(RecvTimeoutError::Timeout)?.ok_or(RecvTimeoutError::Disconnected)
     }
 
     /// Refuses all further pushes and wakes everyone who waits. What is queued can still be popped.
@@ -191,8 +200,12 @@ impl<T> Queue<T> {
         Locked::new(&self.0)
     }
 
+    fn offer(&self, entry: Entry<T>) -> Result<(), Rejected<T>> {
+        self.lock().push(entry, self.0.budget.chain()).inspect(|()| self.0.budget.0.tally.add(Event::Admitted, 1))
+    }
+
     fn reject<I>(&self, item: I, refusal: Refusal) -> Rejected<I> {
-        Rejected { item, refusal: self.0.budget.chain().refuse(refusal) }
+        Rejected { item, refusal: self.0.budget.refuse(refusal) }
     }
 
     async fn next<I>(&self, pop: impl Fn(&mut Locked<'_, T>) -> Option<I>) -> Option<I> {
@@ -223,20 +236,5 @@ impl<T> fmt::Debug for Queue<T> {
     }
 }
 
-/// Counts a push as waiting until it ends, however it ends.
-struct Waiter<'a, T>(&'a Mutex<Contents<T>>);
-
-impl<'a, T> Waiter<'a, T> {
-    fn new(contents: &'a Mutex<Contents<T>>) -> Self {
-        let mut counts = contents.lock();
-        counts.waiters += 1;
-        counts.waits += 1;
-        Self(contents)
-    }
-}
-
-impl<T> Drop for Waiter<'_, T> {
-    fn drop(&mut self) {
-        self.0.lock().waiters -= 1;
-    }
-}
+#[cfg(test)]
+mod tests;
