@@ -21,17 +21,27 @@ const STEP: usize = 1 << 10;
 /// Inflating copies the last 32 KiB of each output aside, so a much smaller buffer would copy everything twice.
 const INFLATE_BUFFER: usize = 128 << 10;
 
+/// How sure it is that a body has arrived whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Its length or its encoding says so.
+    Whole,
+    /// It ran until the server closed the connection, which a server that dies does too.
+    UntilClose,
+}
+
 /// The caller's sink, behind its limit.
 pub(crate) struct Outlet<S> {
     sink: S,
     limit: u64,
     delivered: u64,
     spent: usize,
+    pub(crate) extent: Extent,
 }
 
 impl<S: FnMut(&[u8])> Outlet<S> {
     pub(crate) fn new(limit: u64, sink: S) -> Self {
-        Self { sink, limit, delivered: 0, spent: 0 }
+        Self { sink, limit, delivered: 0, spent: 0, extent: Extent::Whole }
     }
 
     pub(crate) fn deliver(&mut self, chunk: &[u8]) -> Result<(), Cause> {
@@ -47,10 +57,12 @@ impl<S: FnMut(&[u8])> Outlet<S> {
 
     /// Delivers the whole of a response's body, decoded.
     pub(crate) async fn drain(&mut self, response: &mut Response, buffers: &Pool<Box<[u8]>>) -> Result<(), Cause> {
+        let is_framed = response.is_framed();
         // Header values point into the read buffer, which can be reused only once they are gone.
         if is_gzip(&std::mem::take(&mut response.headers))? {
             return self.drain_gzip(response, buffers).await;
         }
+        self.extent = if is_framed { Extent::Whole } else { Extent::UntilClose };
         while let Some(chunk) = response.chunk().await? {
             self.deliver(&chunk)?;
             self.spend(chunk.len()).await;

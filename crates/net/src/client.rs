@@ -9,7 +9,7 @@ use gleaner_runtime::Isolated;
 use http::header::LOCATION;
 use http::{HeaderName, HeaderValue, StatusCode};
 
-use crate::body::Outlet;
+use crate::body::{Extent, Outlet};
 use crate::connections::Connections;
 use crate::deadline::within;
 use crate::dial::Dialer;
@@ -82,8 +82,10 @@ impl HttpClient {
     ///
     /// Fails unless the status is 200, and the whole body comes within `timeout` and is at most `limit` bytes once
     /// decoded. The sink may have had a part of the body by then.
-    pub async fn stream(&mut self, limit: u64, sink: impl FnMut(&[u8]) + Send) -> Result<(), Error> {
-        within(self.timeout, self.exchange(&mut Outlet::new(limit, sink))).await.map_err(|cause| cause.at(&self.url))
+    pub async fn stream(&mut self, limit: u64, sink: impl FnMut(&[u8]) + Send) -> Result<Extent, Error> {
+        let mut outlet = Outlet::new(limit, sink);
+        within(self.timeout, self.exchange(&mut outlet)).await.map_err(|cause| cause.at(&self.url))?;
+        Ok(outlet.extent)
     }
 
     /// Like [`stream`](Self::stream), for a body that is small enough to hold. Bytes that are not UTF-8 become U+FFFD.

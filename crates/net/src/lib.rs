@@ -34,6 +34,7 @@ mod stream;
 mod tcp;
 mod tls;
 
+pub use body::Extent;
 pub use client::HttpClient;
 pub use error::Error;
 pub use file::stream_file;

@@ -72,10 +72,13 @@ impl HttpOptions {
     /// The file that a `file://` URL names. What follows the two slashes is the path, so it may be relative.
     pub fn file_path(&self) -> Option<PathBuf> {
         let (_, rest) = self.url.trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
-        let (host, rooted) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         // Messages name a file in full, so a login must not become part of its path.
-        let is_host = host == "localhost" || (host.contains(':') && host.contains('@'));
-        let path = if is_host { rooted } else { rest }.split(['?', '#']).next()?;
+        let has_password = |(login, _): &(&str, _)| login.split('/').next().is_some_and(|user| user.contains(':'));
+        let path = match rest.rsplit_once('@').filter(has_password) {
+            Some((_, host)) => host.trim_start_matches(|c| c != '/'),
+            None => rest.strip_prefix("localhost").filter(|path| path.starts_with('/')).unwrap_or(rest),
+        };
+        let path = path.split(['?', '#']).next()?;
         Some(OsString::from_vec(percent_decode_str(path).collect()).into())
     }
 }
@@ -134,7 +137,7 @@ mod tests {
         assert_eq!(path("file:///var/a%20b c.txt?x"), Some("/var/a b c.txt".into()));
         assert_eq!(path("FILE://data/metrics"), Some("data/metrics".into()));
         assert_eq!(path("file://localhost/var/a"), Some("/var/a".into()));
-        assert_eq!(path("file://me:secret@kiln/var/a"), Some("/var/a".into()));
+        assert_eq!(path("file://me:sec/ret@kiln/var/a"), Some("/var/a".into()));
         assert_eq!(path("http://kiln/file://x"), None);
     }
 }

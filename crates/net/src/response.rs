@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Poll, ready};
 
 use bytes::Bytes;
+use http::header::TRANSFER_ENCODING;
 use http::{HeaderMap, StatusCode};
 use hyper::body::{Body, Incoming};
 
@@ -50,6 +51,13 @@ impl Response {
                 }
             }
         })
+    }
+
+    /// Whether a body that broke off would be told from a whole one. Ask before reading it.
+    pub(crate) fn is_framed(&self) -> bool {
+        matches!(self.driver, Driver::Http2(_))
+            || self.body.size_hint().exact().is_some()
+            || self.headers.contains_key(TRANSFER_ENCODING)
     }
 
     pub(crate) fn into_driver(self) -> Driver {

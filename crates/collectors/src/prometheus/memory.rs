@@ -37,14 +37,16 @@ pub(super) struct Known {
     pub(super) staged_at: u32,
     pub(super) name: NameId,
     pub(super) meaning: Meaning,
+    /// False for a sample that the job's own rules leave out. It is remembered only for speed.
+    pub(super) is_wanted: bool,
 }
 
 /// Holds the series of each sample, and the whole of each `# TYPE` and `# HELP` line.
 #[derive(Debug, Default)]
 pub(super) struct Memory {
     pub(super) texts: Texts,
-    /// The length of all those together.
-    bytes: usize,
+    /// About how many bytes the unwanted lines, and the wanted ones, make the job hold.
+    costs: [usize; 2],
     pub(super) lines: Vec<Known>,
     by_text: HashTable<LineId>,
     hasher: RandomState,
@@ -62,25 +64,26 @@ impl Memory {
     }
 
     /// Adds a line that is not there yet.
-    pub(super) fn add(&mut self, text: &[u8], name: &str, meaning: Meaning) -> LineId {
+    pub(super) fn add(&mut self, text: &[u8], name: &str, meaning: Meaning, is_wanted: bool) -> LineId {
+        let names = self.names.len();
         let (id, name) = (self.lines.len() as LineId, self.names.intern(name));
-        self.lines.push(Known { text: self.texts.add(text), next: id + 1, staged_at: 0, name, meaning });
-        self.bytes += text.len();
+        self.lines.push(Known { text: self.texts.add(text), next: id + 1, staged_at: 0, name, meaning, is_wanted });
+        self.costs[usize::from(is_wanted)] += text.len() + LINE_COST + (self.names.len() - names) * NAME_COST;
         let rehash = |&id: &LineId| self.hasher.hash_one(self.texts.get(self.lines[id as usize].text).as_slice());
         self.by_text.insert_unique(self.hasher.hash_one(text), id, rehash);
         id
     }
 
-    /// About how many bytes its lines make the job hold.
-    pub(super) fn cost(&self) -> usize {
-        self.bytes + self.lines.len() * LINE_COST + self.names.len() * NAME_COST
+    /// About how many bytes the wanted, or else the unwanted, lines make the job hold.
+    pub(super) fn cost(&self, is_wanted: bool) -> usize {
+        self.costs[usize::from(is_wanted)]
     }
 
     /// A memory of these lines alone, which get the positions 0, 1, 2 and so on.
     pub(super) fn keeping(&self, ids: impl Iterator<Item = LineId>) -> Self {
         let mut kept = Self::default();
         for line in ids.map(|id| &self.lines[id as usize]) {
-            kept.add(&self.texts.get(line.text), self.names.text(line.name), line.meaning);
+            kept.add(&self.texts.get(line.text), self.names.text(line.name), line.meaning, line.is_wanted);
         }
         kept
     }

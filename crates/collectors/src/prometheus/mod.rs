@@ -127,10 +127,10 @@ impl Prometheus {
         }
         let wanted = |series: &text::Series<'_>, role| pipeline.selects(series, role);
         let transfer = source.read(|chunk| scrape.read(chunk, &wanted)).await;
-        transfer.map_err(
-            |error| if error.is_too_large() { Error::from(Unusable::TooLarge(error)) } else { error.into() },
-        )?;
-        scrape.end(&wanted);
+        let extent = transfer.map_err(|error| {
+            if error.is_too_large() { Error::from(Unusable::TooLarge(error)) } else { error.into() }
+        })?;
+        scrape.end(extent, &wanted);
         match (scrape.samples().next(), scrape.bad()) {
             (Some(_), _) => Ok(()),
             (None, Some(bad)) => Err(Unusable::OtherFormat(source.to_string(), bad).into()),

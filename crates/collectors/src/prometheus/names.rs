@@ -149,15 +149,15 @@ impl Names {
         }
     }
 
-    /// How many samples of this name the scrape has had.
+    /// How many wanted samples of this name the scrape has had.
     pub(super) fn samples(&self, id: NameId) -> u32 {
         self.get(id).said.samples
     }
 
     /// Notes a sample, and gives its role by the lines before it. `suggested` is what its labels make it look like.
     #[inline]
-    pub(super) fn sample(&mut self, id: NameId, suggested: Option<Spread>) -> Role {
-        self.said(id).samples += 1;
+    pub(super) fn sample(&mut self, id: NameId, suggested: Option<Spread>, is_wanted: bool) -> Role {
+        self.said(id).samples += u32::from(is_wanted);
         let role = self.role(id, suggested);
         if let Role::Member(spread, _, false) = role {
             let family = self.get(id).base.filter(|_| spread == Spread::Histogram).map_or(id, |(base, _)| base);

@@ -42,8 +42,10 @@ pub(super) struct Pipeline {
 }
 
 impl Pipeline {
+    /// Whether the job's own stages keep a sample.
     pub(super) fn selects(&self, series: &Series<'_>, role: Role) -> bool {
-        self.selector.is_empty() || self.select(series.clone(), role).is_ok()
+        let is_kept = |mut series| relabel(&self.relabeling, &mut series, role) != Err(End::Dropped);
+        (self.selector.is_empty() && self.relabeling.is_empty()) || self.select(series.clone(), role).is_ok_and(is_kept)
     }
 
     /// The name of the sample's metric after the job's own stages, which is what profiles are chosen by.

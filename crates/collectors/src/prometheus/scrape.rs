@@ -6,9 +6,10 @@
 use std::fmt;
 
 use gleaner_sdk::charts::texts::trim;
+use gleaner_sdk::net::Extent;
 
 use super::memory::{Known, LineId, Meaning, Memory};
-use super::names::{Role, Spread};
+use super::names::{Member, Role, Spread};
 use super::text::{self, Fault, Line, Series};
 
 const MAX_LINE: usize = 1 << 20;
@@ -16,7 +17,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Once half the budget is spent, a name with this many samples gets no more, so that small metrics still fit.
 const LARGE_METRIC: u32 = 1000;
 
-/// Says whether a sample is worth remembering when memory is short.
+/// Says whether the job's own rules keep a sample. Those that they do not have half a budget of their own.
 pub(super) trait Wanted: Fn(&Series<'_>, Role) -> bool {}
 impl<F: Fn(&Series<'_>, Role) -> bool> Wanted for F {}
 
@@ -123,9 +124,14 @@ impl Scrape {
         self.keep_partial(&chunk[start..]);
     }
 
-    /// Ends a body that has arrived whole.
-    pub(super) fn end(&mut self, wanted: &impl Wanted) {
-        self.read_partial(wanted);
+    /// Ends a body that has arrived without an error.
+    pub(super) fn end(&mut self, extent: Extent, wanted: &impl Wanted) {
+        let Progress { partial, bad, number, .. } = &mut self.progress;
+        if extent == Extent::UntilClose && matches!(text::parse(partial), Ok(Line::Sample { .. })) {
+            Skipped::note(bad, number.saturating_add(1), Some(Fault::Unfinished));
+        } else {
+            self.read_partial(wanted);
+        }
         self.progress.partial = Vec::new();
         if self.progress.has_repeats {
             // Two spellings of one series are two lines here, and the later one must win.
@@ -233,8 +239,10 @@ impl Scrape {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         match if line.len() > MAX_LINE { Err(Fault::Length) } else { text::parse(line) } {
             Ok(Line::Nothing) => None,
-            Ok(Line::Help { name, .. }) => Some((self.remember(line, &name, Meaning::Help)?, 0.0)),
-            Ok(Line::Type { name, declared }) => Some((self.remember(line, &name, Meaning::Type(declared))?, 0.0)),
+            Ok(Line::Help { name, .. }) => Some((self.remember(line, &name, Meaning::Help, true)?, 0.0)),
+            Ok(Line::Type { name, declared }) => {
+                Some((self.remember(line, &name, Meaning::Type(declared), true)?, 0.0))
+            }
             Ok(Line::Sample { series, written, value }) => {
                 Some((self.remember_sample(written, &series, wanted)?, value))
             }
@@ -246,31 +254,35 @@ impl Scrape {
     }
 
     fn remember_sample(&mut self, written: &[u8], series: &Series<'_>, wanted: &impl Wanted) -> Option<LineId> {
-        let suggested = Spread::suggested_by(series);
-        let mut has_room = true;
-        if self.memory.cost() > self.budget / 2 {
-            let names = &self.memory.names;
-            let name = names.find(&series.name);
-            if !wanted(series, name.map_or(Role::Untyped, |name| names.role(name, suggested))) {
-                return self.memory.find(written);
-            }
-            has_room = name.is_none_or(|name| names.samples(name) < LARGE_METRIC);
+        if let Some(id) = self.memory.find(written) {
+            return Some(id);
         }
-        let id = match has_room {
-            true => self.remember(written, &series.name, Meaning::Sample(suggested)),
-            false => self.memory.find(written),
+        let (suggested, names) = (Spread::suggested_by(series), &self.memory.names);
+        let name = names.find(&series.name);
+        let is_wanted = match name {
+            Some(name) => wanted(series, names.role(name, suggested)),
+            None => {
+                wanted(series, Role::Untyped)
+                    || suggested.is_some_and(|spread| wanted(series, Role::Member(spread, Member::Point, true)))
+            }
         };
-        if id.is_none() {
+        let is_large = is_wanted && name.is_some_and(|name| names.samples(name) >= LARGE_METRIC);
+        let id = match is_large && self.memory.cost(true) > self.budget / 2 {
+            true => None,
+            false => self.remember(written, &series.name, Meaning::Sample(suggested), is_wanted),
+        };
+        if id.is_none() && is_wanted {
             Skipped::note(&mut self.progress.over_budget, self.progress.number, None);
         }
         id
     }
 
-    fn remember(&mut self, text: &[u8], name: &str, meaning: Meaning) -> Option<LineId> {
+    fn remember(&mut self, text: &[u8], name: &str, meaning: Meaning, is_wanted: bool) -> Option<LineId> {
+        let budget = if is_wanted { self.budget } else { self.budget / 2 };
         self.memory.find(text).or_else(|| {
-            (self.memory.cost() + text.len() <= self.budget).then(|| {
+            (self.memory.cost(is_wanted) + text.len() <= budget).then(|| {
                 self.roles.push(Role::Untyped);
-                self.memory.add(text, name, meaning)
+                self.memory.add(text, name, meaning, is_wanted)
             })
         })
     }
@@ -280,7 +292,9 @@ impl Scrape {
         let Memory { lines, names, .. } = &mut self.memory;
         let known = &mut lines[id as usize];
         match known.meaning {
-            Meaning::Sample(suggested) => self.roles[id as usize] = names.sample(known.name, suggested),
+            Meaning::Sample(suggested) => {
+                self.roles[id as usize] = names.sample(known.name, suggested, known.is_wanted)
+            }
             Meaning::Type(declared) => names.declare(known.name, declared),
             Meaning::Help => names.describe(known.name, id),
         }

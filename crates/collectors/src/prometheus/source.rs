@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gleaner_sdk::net::{self, HttpClient, stream_file};
+use gleaner_sdk::net::{self, Extent, HttpClient, stream_file};
 use gleaner_sdk::runtime::Isolated;
 use gleaner_sdk::{Env, Result};
 
@@ -36,11 +36,11 @@ impl Source {
     }
 
     /// Passes the text to `sink` in pieces. After an error, the sink has had only a part of it.
-    pub(super) async fn read(&mut self, sink: impl FnMut(&[u8]) + Send) -> Result<(), net::Error> {
+    pub(super) async fn read(&mut self, sink: impl FnMut(&[u8]) + Send) -> Result<Extent, net::Error> {
         match &mut self.place {
             Place::Http(client) => client.stream(self.max_bytes, sink).await,
             Place::File { path, isolated, timeout } => {
-                stream_file(path, isolated, *timeout, self.max_bytes, sink).await
+                stream_file(path, isolated, *timeout, self.max_bytes, sink).await.map(|()| Extent::Whole)
             }
         }
     }

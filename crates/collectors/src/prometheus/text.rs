@@ -19,6 +19,8 @@ pub(super) enum Fault {
     Trailer,
     #[error("it is longer than 1 MiB")]
     Length,
+    #[error("the connection closed before its line feed, so its value may have been cut short")]
+    Unfinished,
 }
 
 /// The type that a `# TYPE` line gives.

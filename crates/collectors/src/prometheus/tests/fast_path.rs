@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use gleaner_sdk::charts::reader::Reader;
 use gleaner_sdk::charts::{Origin, Samples};
 use gleaner_sdk::config::Regex;
+use gleaner_sdk::net::Extent;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -161,7 +162,7 @@ impl Job {
 
     /// Ends the body, and gives each value of the frame with its context, labels, dimension and algorithm.
     fn finish(&mut self) -> Vec<String> {
-        self.scrape.end(&|_: &Series<'_>, _| true);
+        self.scrape.end(Extent::Whole, &|_: &Series<'_>, _| true);
         self.routes.feed(&self.scrape, &Pipeline::default(), &mut self.samples);
         let mut frame = Vec::new();
         self.samples.render(&mut frame, None);

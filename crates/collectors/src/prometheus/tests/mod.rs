@@ -2,3 +2,4 @@ mod cost;
 mod fast_path;
 mod jobs;
 mod profiles;
+mod reading;
