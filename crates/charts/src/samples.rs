@@ -107,7 +107,8 @@ impl Samples {
         self.losses.iter()
     }
 
-    /// Appends the lines that make every chart obsolete, for a job that stops.
+    /// Appends the lines that make every chart obsolete, for a job that stops. Those that left in the last frame are
+    /// among them.
     pub fn obsolete(&mut self, frame: &mut Vec<u8>) {
         self.table.obsolete_all(frame);
     }

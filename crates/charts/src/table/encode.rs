@@ -47,6 +47,7 @@ impl Encoder<'_> {
     pub(super) fn obsolete(&mut self, chart: &mut ChartEntry) {
         if chart.state.is_defined() {
             self.chart(chart, true);
+            chart.was_obsoleted = true;
         }
         (chart.state, chart.is_settled) = (chart.state.undefined(), false);
         for dimension in &mut chart.dimensions {

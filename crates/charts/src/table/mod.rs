@@ -101,6 +101,8 @@ struct ChartEntry {
     is_fed: bool,
     /// Whether all its dimensions are live or gone.
     is_settled: bool,
+    /// Whether a frame has made it obsolete.
+    was_obsoleted: bool,
 }
 
 impl ChartEntry {
@@ -229,6 +231,7 @@ impl Table {
             state: State::New,
             is_fed: false,
             is_settled: true,
+            was_obsoleted: false,
         })
     }
 

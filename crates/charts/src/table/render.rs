@@ -100,7 +100,14 @@ impl Table {
     /// Appends the lines that make every chart obsolete.
     pub(crate) fn obsolete_all(&mut self, out: &mut Vec<u8>) {
         let mut encoder = Encoder { out, origin: &self.origin, namespace: &self.namespace, lines: &mut self.lines };
-        self.charts.values_mut().for_each(|chart| encoder.obsolete(chart));
+        for chart in self.charts.values_mut() {
+            // A job that is being stopped may have had its last frame refused.
+            if chart.state == State::Gone && chart.was_obsoleted {
+                chart.state = State::Withdrawn;
+            }
+            encoder.obsolete(chart);
+            chart.was_obsoleted = false;
+        }
         self.has_news = true;
     }
 

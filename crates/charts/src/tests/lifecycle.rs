@@ -116,3 +116,16 @@ fn a_wide_chart_keeps_its_values_apart_while_most_dimensions_go_and_return() {
         assert!(live.iter().all(|d| d.text.as_ref() == Some(&d.id)), "{live:?}");
     }
 }
+
+#[test]
+fn a_farewell_covers_the_charts_that_left_in_a_last_frame_that_was_refused() {
+    let (mut out, mut delivered) = (crate::Samples::new(crate::Origin::new("mill", "east")), Vec::new());
+    let chart = out.declare(crate::Chart::new("sacks", "mill.sacks", "sacks").gauge("filled"));
+    out.render(&mut delivered, None);
+    out.remove(chart);
+    out.render(&mut Vec::new(), None);
+    out.obsolete(&mut delivered);
+    let mut daemon = crate::reader::Reader::default();
+    daemon.read(&delivered).unwrap();
+    assert!(daemon.chart("mill_east.sacks").unwrap().is_obsolete());
+}

@@ -77,7 +77,6 @@ impl Charts {
     }
 
     pub(super) fn obsolete(&mut self, frame: &mut Vec<u8>) {
-        self.give_up();
         self.collected.obsolete(frame);
         self.own.samples.obsolete(frame);
     }
