@@ -65,12 +65,17 @@ fn read_main_file(launch: &Launch, roots: &Roots) -> MainFile {
 fn choose_modules(launch: &Launch, main: &MainFile, known: &[&'static str]) -> Option<Vec<&'static str>> {
     let is_on = |name: &&str| launch.module.as_ref().map_or_else(|| main.runs(name), |only| only == name);
     let modules: Vec<_> = known.iter().copied().filter(is_on).collect();
+    let mut has_mistake = main.error.is_some();
+    for (written, known) in main.misspelt(known) {
+        warn!("{}.conf turns on `{written}`, which is no module; did you mean `{known}`?", launch.plugin);
+        has_mistake = true;
+    }
     match (&launch.module, &modules[..]) {
         _ if !main.enabled => info!("{}.conf turns the plugin off", launch.plugin),
         (_, [_, ..]) => return Some(modules),
         (Some(unknown), []) => error!("there is no module `{unknown}`; the modules are {}", known.join(", ")),
         // A disabled plugin stays off until the daemon restarts, which is too much to pay for a typo.
-        (None, []) if main.error.is_some() => return Some(modules),
+        (None, []) if has_mistake => return Some(modules),
         (None, []) => info!("{}.conf turns every module off", launch.plugin),
     }
     None
@@ -145,6 +150,7 @@ mod tests {
         let (user, stock) =
             (("user/p/kiln.conf", "jobs: [name: a, name: b]"), ("stock/p/kiln.conf", "jobs: [name: s]"));
         let (all_off, broken) = (("user/p.conf", "default_run: no"), ("user/p/kiln.conf", "jobs: ["));
+        let misspelt = ("user/p.conf", "{default_run: no, modules: {klin: yes}}");
         #[rustfmt::skip]
         let cases: &[Case<'_>] = &[
             ("no file gives an implicit job",   &[],                               plain,   Some("stock kiln, stock mill")),
@@ -155,6 +161,7 @@ mod tests {
             ("no module is no plugin",          &[all_off],                        plain,   None),
             ("unless one is named",             &[all_off, user],                  only_b,  Some("user kiln_b")),
             ("`enabled` beats that",            &[("user/p.conf", "enabled: no")], only_b,  None),
+            ("a misspelt module is no reason",  &[misspelt],                       plain,   Some("")),
             ("a broken main file runs nothing", &[("user/p.conf", "modules: [")],  plain,   Some("")),
         ];
         for (name, files, adjust, want) in cases {

@@ -63,7 +63,11 @@ impl JobFile {
     pub fn read(path: &std::path::Path) -> Result<Self, Error> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         // The `windows` module was once called `wmi`.
-        Self::from_node(&Node::from_file(path)?, if stem == "wmi" { "windows" } else { &stem })
+        let module = if stem == "wmi" { "windows" } else { &stem };
+        let (document, warnings) = Node::from_file(path)?;
+        let mut file = Self::from_node(&document, module)?;
+        file.warnings.extend(warnings);
+        Ok(file)
     }
 
     /// Reads the contents of a file that is named after `module`.
@@ -107,7 +111,7 @@ fn stray_keys(document: &Node) -> impl Iterator<Item = Warning> {
     let unknown = document.entries().iter().filter(|entry| !TOP_LEVEL_KEYS.contains(&entry.key()));
     unknown.filter_map(move |entry| {
         let nearest = nearest(entry.key(), TOP_LEVEL_KEYS);
-        let stray = !has_jobs || nearest.is_some() || CommonKeys::KEYS.contains(&entry.key());
+        let stray = !has_jobs || nearest.is_some() || !entry.has_anchor;
         stray.then(|| Warning::unknown_key(entry, Path::Root, nearest))
     })
 }

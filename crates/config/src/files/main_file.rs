@@ -34,7 +34,11 @@ impl Default for MainFile {
 impl MainFile {
     /// Reads the file at `path`.
     pub fn read(path: &std::path::Path) -> Self {
-        Node::from_file(path).map_or_else(Self::unreadable, |document| Self::from_node(&document))
+        Node::from_file(path).map_or_else(Self::unreadable, |(document, warnings)| {
+            let mut file = Self::from_node(&document);
+            file.warnings.extend(warnings);
+            file
+        })
     }
 
     /// Reads the contents of a main file.
@@ -45,6 +49,12 @@ impl MainFile {
     /// Whether `module` is switched on.
     pub fn runs(&self, module: &str) -> bool {
         self.enabled && self.modules.get(module).copied().unwrap_or(self.default_run)
+    }
+
+    /// The modules that are switched on and look like a misspelling of a known one, each with that one.
+    pub fn misspelt<'k>(&self, known: &[&'k str]) -> impl Iterator<Item = (&str, &'k str)> {
+        let unknown = self.modules.iter().filter(|&(name, &is_on)| is_on && !known.contains(&name.as_str()));
+        unknown.filter_map(|(name, _)| Some((name.as_str(), nearest(name, known.iter().copied())?)))
     }
 
     fn unreadable(error: Error) -> Self {

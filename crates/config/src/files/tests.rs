@@ -193,3 +193,22 @@ fn the_module_is_the_name_of_the_file() {
         assert_eq!(JobFile::read(&dir.path().join(name)).unwrap().jobs[0].module, module);
     }
 }
+
+#[test]
+fn what_a_file_loses_by_its_shape_is_warned_of() {
+    let cases: [(&str, &[u32]); 6] = [
+        ("jobs:\n  - name: a\n    name: b", &[3]),
+        ("jobs: [name: a]\njobs: [name: b]", &[2]),
+        ("jobs: [name: a]\n---\njobs: [name: b]", &[3]),
+        ("timeout: 5\njobs: [name: a]", &[1]),
+        ("---\njobs: [name: a]\n---\n# the end\n", &[]),
+        ("shared: &shared {name: a}\njobs: [{<<: *shared, name: b}]", &[]),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, lines) in cases {
+        std::fs::write(&file, text).unwrap();
+        let read = JobFile::read(file.path()).unwrap();
+        assert_eq!(read.warnings.iter().map(|warning| warning.line().unwrap()).collect::<Vec<_>>(), lines, "{text}");
+        assert_eq!(read.jobs.len(), 1);
+    }
+}

@@ -88,7 +88,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
             self.total.grow(Size::one(&key)).map_err(de::Error::custom)?;
             entries.insert(key, map.next_value_seed(self.inside())?);
         }
-        let entry = |(key, value): (String, Node)| Entry { key: key.into(), line: None, value };
+        let entry = |(key, value): (String, Node)| Entry { key: key.into(), line: None, has_anchor: false, value };
         Ok(Node::default().with_entries(entries.into_iter().map(entry)))
     }
 }

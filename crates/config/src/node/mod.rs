@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::diagnostic::{self, Error};
+use crate::diagnostic::{self, Error, Warning};
 use crate::files::read_file;
 
 /// An immutable YAML or JSON value. A clone shares the tree.
@@ -41,6 +41,8 @@ enum Content {
 pub struct Entry {
     key: Arc<str>,
     line: Option<NonZeroU32>,
+    /// Whether an anchor is defined somewhere in the value.
+    pub(crate) has_anchor: bool,
     value: Node,
 }
 
@@ -67,7 +69,7 @@ impl Node {
     /// The text is UTF-8, or UTF-16 with a byte order mark. Of two equal keys the last counts, and a map's own keys
     /// beat those that `<<` merges in. The work is bounded by the [`limits`].
     pub fn from_yaml(bytes: &[u8]) -> Result<Self, Error> {
-        yaml::parse(bytes)
+        yaml::parse(bytes).map(|(document, _)| document)
     }
 
     /// Reads a JSON text, within the same limits as YAML. Its keys and values have no lines.
@@ -75,9 +77,10 @@ impl Node {
         json::parse(bytes)
     }
 
-    /// Reads a YAML file: [`read_file`], then [`Node::from_yaml`].
-    pub fn from_file(path: &Path) -> Result<Self, Error> {
-        Self::from_yaml(&read_file(path)?)
+    /// Reads a YAML file: [`read_file`], then [`Node::from_yaml`]. It warns of what a repeated key or a second
+    /// document leaves out.
+    pub fn from_file(path: &Path) -> Result<(Self, Vec<Warning>), Error> {
+        yaml::parse(&read_file(path)?)
     }
 
     /// The line on which the value starts, counted from 1, if it came from YAML.
@@ -119,7 +122,7 @@ impl Node {
         let mut entries = self.entries().to_vec();
         match entries.iter_mut().find(|entry| entry.key() == key) {
             Some(entry) => entry.value = value.into(),
-            None => entries.push(Entry { key: key.into(), line: None, value: value.into() }),
+            None => entries.push(Entry { key: key.into(), line: None, has_anchor: false, value: value.into() }),
         }
         self.with_entries(entries)
     }
@@ -177,7 +180,12 @@ impl From<&str> for Node {
 
 impl From<Value> for Node {
     fn from(value: Value) -> Self {
-        let entry = |(key, value): (String, Value)| Entry { key: key.into(), line: None, value: value.into() };
+        let entry = |(key, value): (String, Value)| Entry {
+            key: key.into(),
+            line: None,
+            has_anchor: false,
+            value: value.into(),
+        };
         let content = match value {
             Value::Null => Content::Null,
             Value::Bool(_) | Value::Number(_) => Content::Plain(value.to_string().into()),

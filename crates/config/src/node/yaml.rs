@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -14,14 +15,26 @@ use indexmap::IndexMap;
 
 use super::limits::{Exceeded, Size, check_depth, check_length};
 use super::{Content, Entry, Node, error_on, line_number};
-use crate::diagnostic::{Error, Path};
+use crate::diagnostic::{Error, Path, Warning};
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Node, Error> {
+const MOST_WARNINGS: usize = 20;
+
+pub(super) fn parse(bytes: &[u8]) -> Result<(Node, Vec<Warning>), Error> {
     check_length(bytes).map_err(Error::unplaced)?;
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     let parser = Parser::new_from_str(&text);
-    let mut builder = Builder { parser, damaged, anchors: HashMap::new(), total: Size::default(), line: 0 };
-    Ok(builder.next(0)?.unwrap_or_default())
+    let mut builder =
+        Builder { parser, damaged, anchors: HashMap::new(), total: Size::default(), line: 0, warnings: Vec::new() };
+    let document = builder.next(0)?.unwrap_or_default();
+    // The first call meets the end of the document.
+    if !matches!(builder.next(0).and_then(|_| builder.next(0)), Ok(None | Some(Node { content: Content::Null, .. }))) {
+        builder.warn(
+            line_number(builder.line),
+            Path::Root,
+            "all that follows a second `---` is ignored; remove that line",
+        );
+    }
+    Ok((document, builder.warnings))
 }
 
 struct Builder<'t> {
@@ -33,6 +46,7 @@ struct Builder<'t> {
     total: Size,
     /// The line of the latest event.
     line: usize,
+    warnings: Vec<Warning>,
 }
 
 impl Builder<'_> {
@@ -106,6 +120,7 @@ impl Builder<'_> {
             let (Content::Plain(text) | Content::Quoted(text)) = &key.content else {
                 return Err(self.error("a key must be text; put quotes around `null` and around `{{` or `[`"));
             };
+            let anchors = self.anchors.len();
             let value = self.next(depth)?.unwrap_or_default();
             if key.as_plain() == Some("<<") {
                 let sources = value.as_list().unwrap_or(std::slice::from_ref(&value));
@@ -114,13 +129,25 @@ impl Builder<'_> {
                 }
                 merged.extend_from_slice(sources);
             } else {
-                entries.insert(Arc::clone(text), Entry { key: Arc::clone(text), line: key.line, value });
+                let entry =
+                    Entry { key: Arc::clone(text), line: key.line, has_anchor: self.anchors.len() > anchors, value };
+                if let Some(first) = entries.insert(Arc::clone(text), entry).and_then(|first| first.line) {
+                    let cause =
+                        format_args!("it replaces the same key on line {first}; remove one, or add a missing `- `");
+                    self.warn(key.line, Path::Root.key(text), cause);
+                }
             }
         }
         for entry in merged.iter().flat_map(Node::entries) {
             entries.entry(Arc::clone(&entry.key)).or_insert_with(|| entry.clone());
         }
         Ok(Content::Map(entries.into_values().collect()))
+    }
+
+    fn warn(&mut self, line: Option<NonZeroU32>, path: Path<'_>, cause: impl Display) {
+        if self.warnings.len() < MOST_WARNINGS {
+            self.warnings.push(Warning(Error::new(line.map(NonZeroU32::get), path, cause)));
+        }
     }
 
     fn open(&mut self, depth: usize) -> Result<(), Error> {
