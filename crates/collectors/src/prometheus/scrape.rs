@@ -293,7 +293,7 @@ impl Scrape {
         let known = &mut lines[id as usize];
         match known.meaning {
             Meaning::Sample(suggested) => {
-                self.roles[id as usize] = names.sample(known.name, suggested, known.is_wanted)
+                self.roles[id as usize] = names.sample(known.name, suggested, known.is_wanted);
             }
             Meaning::Type(declared) => names.declare(known.name, declared),
             Meaning::Help => names.describe(known.name, id),

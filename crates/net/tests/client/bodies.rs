@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use gleaner_net::Extent;
 use serde_json::json;
 
 use crate::server::{Reply, Server, ok, reply};
@@ -48,6 +49,8 @@ async fn a_body_is_read_in_any_framing() {
             assert!(client.text(LIMIT).await.unwrap() == text, "{name}");
         }
         assert_eq!(server.connections(), connections, "{name}");
+        let extent = if name == "a close" { Extent::UntilClose } else { Extent::Whole };
+        assert_eq!(client.stream(LIMIT, |_| {}).await.unwrap(), extent, "{name}");
     }
 }
 
