@@ -245,7 +245,7 @@ def predict(state, page, command, new_page):
 
 @pytest.mark.parametrize("overlap", [False, pytest.param(True, marks=departs("D2", always=False))])
 def test_random_commands_end_as_their_answers_say(agent, site, overlap):
-    """The seed sends every command in every state. Jobs always overlap; commands on one job only with `overlap`."""
+    """Every command is sent in every state. Jobs always overlap; commands on one job only with `overlap`."""
     reach(agent, site, "absent")
     chance, jobs, calls, codes = random.Random(107), dict.fromkeys("abcde", ("absent", None)), [], []
     commands = ["add", "enable", "enable", "enable", "update", "update", "restart", "restart", "disable", "remove"]

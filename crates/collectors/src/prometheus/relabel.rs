@@ -124,10 +124,19 @@ impl Relabeling {
 
     /// Runs the rules. Returns false if they drop the series.
     pub(super) fn apply(&self, series: &mut Series<'_>) -> bool {
-        self.0.iter().all(|block| {
-            !block.scope.matches(&series.name)
-                || (block.metric_relabel_configs.iter().all(|rule| rule.apply(series)) && !series.name.is_empty())
-        })
+        self.0.iter().all(|block| !block.scope.matches(&series.name) || block.apply(series))
+    }
+}
+
+impl Block {
+    /// As in Prometheus, labels with no value do not outlast a change of labels. Instances of charts depend on that.
+    fn apply(&self, series: &mut Series<'_>) -> bool {
+        let with_empty = series.labels.iter().any(|(_, value)| value.is_empty()).then(|| series.labels.clone());
+        let is_kept = self.metric_relabel_configs.iter().all(|rule| rule.apply(series)) && !series.name.is_empty();
+        if with_empty.is_some_and(|before| before != series.labels) {
+            series.labels.retain(|(_, value)| !value.is_empty());
+        }
+        is_kept
     }
 }
 
@@ -213,6 +222,17 @@ mod tests {
             let mut series = Series::parse(br#"g{a="Ax",b="q"}"#).unwrap();
             let is_kept = rules(rule).unwrap().apply(&mut series);
             assert_eq!(is_kept.then_some(series), want.map(|want| Series::parse(want.as_bytes()).unwrap()), "{rule}");
+        }
+    }
+
+    #[test]
+    fn empty_labels_go_only_when_labels_change() {
+        for (target, keys) in [("__name__", vec!["a", "none"]), ("b", vec!["a", "b"])] {
+            let rule = serde_json::json!([{"match": "*", "metric_relabel_configs": [{"target_label": target, "replacement": "x"}]}]);
+            let (rules, mut series): (Relabeling, _) =
+                (serde_json::from_value(rule).unwrap(), Series::parse(br#"g{a="1",none=""}"#).unwrap());
+            assert!(rules.apply(&mut series));
+            assert_eq!(series.labels.iter().map(|(key, _)| key).collect::<Vec<_>>(), keys);
         }
     }
 
