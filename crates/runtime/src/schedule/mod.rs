@@ -1,1 +1,222 @@
-//! To be written.
+//! Work that repeats.
+//!
+//! A [`Schedule`] says when, and a [`Scheduler`] carries out any number of them with one timer.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use gleaner_runtime::schedule::Schedule;
+//!
+//! # #[tokio::main(flavor = "current_thread", start_paused = true)]
+//! # async fn main() -> Result<(), gleaner_runtime::Error> {
+//! # let owner = gleaner_runtime::Owner::attach("demo")?;
+//! let chores = owner.context().child("chores");
+//! let scheduler = chores.scheduler()?;
+//!
+//! let every_minute = Schedule::fixed_rate(Duration::from_secs(60)).time_limit(Duration::from_secs(10));
+//! scheduler.add("flush", every_minute, || async { /* flush */ })?;
+//!
+//! tokio::time::sleep(Duration::from_secs(150)).await;
+//! assert!(chores.shutdown(Duration::from_secs(5)).await.is_healthy());
+//! assert_eq!(scheduler.stats("flush").unwrap().completed, 3);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Mode | Next run | Runs at once | A tick with no free slot | Can stop itself |
+//! | --- | --- | --- | --- | --- |
+//! | [`Schedule::fixed_delay`] | A period after the last ends | 1 | Cannot happen | [Yes](Scheduler::add_stoppable) |
+//! | [`Schedule::fixed_rate`] | On a grid | 1, or [more](Schedule::overlapping) | As [`Missed`] says | No |
+//!
+//! A task that would rather keep its own loop can await [`Ticks`](crate::Ticks).
+//!
+//! # Guarantees
+//!
+//! - **One group holds it all.** Cancelling that group ends every schedule and lets started runs finish. Its shutdown
+//!   waits for them and reports them.
+//! - **Lateness never moves a grid**, and every tick is run, kept for later or counted as skipped.
+//! - **A run fails alone.** Each is a task of its own, and the driver runs none of its code. One that panics or
+//!   overruns its time limit is counted and logged; its schedule and its group go on. One that its group or operation
+//!   refuses is counted too, and ends its schedule.
+//! - **A slot is free only once its future is dropped**, so the runs of a serial schedule never meet.
+//! - **Runs are cheap.** Beyond what any task of its name costs, a run makes one allocation, for its future. Only the
+//!   closure that makes that future is compiled for each call site.
+//! - **Idle is free.** The driver wakes only when something is due.
+
+mod config;
+mod driver;
+mod run;
+mod state;
+mod stats;
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use self::config::Config;
+pub use self::config::{FixedDelay, FixedRate, Missed, Schedule};
+use self::driver::{Home, Shared};
+use self::run::Task;
+use self::state::State;
+pub use self::stats::{Observer, Stats};
+use crate::sync::{Arc, Mutex};
+use crate::time::check_period;
+use crate::{Clock, Context, Error, ErrorKind, Name, Operation};
+
+/// Whether a schedule was registered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Added {
+    /// It was.
+    New,
+    /// Its name is taken, and nothing has changed.
+    AlreadyPresent,
+}
+
+/// Named schedules that run in one task group. Clones are the same scheduler, and dropping them stops nothing.
+#[derive(Clone)]
+pub struct Scheduler(Arc<Shared>);
+
+impl Context {
+    /// Starts a scheduler whose driver and runs are tasks of this group. It lasts until the group is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn`](Self::spawn).
+    pub fn scheduler(&self) -> Result<Scheduler, Error> {
+        Scheduler::with_clock(self, Clock::default())
+    }
+}
+
+impl Operation {
+    /// As [`Context::scheduler`], but the driver and the runs are tasks of this operation. So its cancellation or
+    /// deadline ends the schedules too, and drops their runs. Cancel it before you wait for it: the driver never ends
+    /// by itself.
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn`](Self::spawn).
+    pub fn scheduler(&self) -> Result<Scheduler, Error> {
+        Shared::start(Home::Operation(self.clone()), Clock::default()).map(Scheduler)
+    }
+}
+
+impl Scheduler {
+    /// As [`Context::scheduler`], but schedules [on the wall clock](Schedule::on_wall_clock) follow `clock`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Context::spawn`].
+    pub fn with_clock(context: &Context, clock: Clock) -> Result<Self, Error> {
+        Shared::start(Home::Group(context.clone()), clock).map(Self)
+    }
+
+    /// Starts a schedule. Each run calls `run` and awaits what it returns.
+    ///
+    /// # Errors
+    ///
+    /// If the name is blank, a setting is zero, or the scheduler has stopped.
+    pub fn add<Mode, F, R>(&self, name: impl Into<Name>, when: Schedule<Mode>, run: F) -> Result<Added, Error>
+    where
+        F: Fn() -> R + Send + Sync + 'static,
+        R: Future<Output = ()> + Send + 'static,
+    {
+        let never_break = |future: R| async {
+            future.await;
+            ControlFlow::Continue(())
+        };
+        self.register(name.into(), when.config, Arc::new(move || Box::pin(never_break(run()))))
+    }
+
+    /// As [`add`](Self::add), but a run that returns `Break` ends the schedule. That run counts as completed.
+    ///
+    /// ```
+    /// # use std::{ops::ControlFlow, time::Duration};
+    /// # fn demo(scheduler: gleaner_runtime::schedule::Scheduler) {
+    /// # use gleaner_runtime::schedule::Schedule;
+    /// let retry = Schedule::fixed_delay(Duration::from_secs(1));
+    /// scheduler.add_stoppable("connect", retry, || async { ControlFlow::Break(()) });
+    /// # }
+    /// ```
+    ///
+    /// At a fixed rate the next run may already be under way, so that does not compile:
+    ///
+    /// ```compile_fail,E0308
+    /// # use std::{ops::ControlFlow, time::Duration};
+    /// # fn demo(scheduler: gleaner_runtime::schedule::Scheduler) {
+    /// # use gleaner_runtime::schedule::Schedule;
+    /// let retry = Schedule::fixed_rate(Duration::from_secs(1));
+    /// scheduler.add_stoppable("connect", retry, || async { ControlFlow::Break(()) });
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `add`.
+    pub fn add_stoppable<F, R>(&self, name: impl Into<Name>, when: Schedule<FixedDelay>, run: F) -> Result<Added, Error>
+    where
+        F: Fn() -> R + Send + Sync + 'static,
+        R: Future<Output = ControlFlow<()>> + Send + 'static,
+    {
+        self.register(name.into(), when.config, Arc::new(move || Box::pin(run())))
+    }
+
+    fn register(&self, name: Name, config: Config, task: Task) -> Result<Added, Error> {
+        let entry = Arc::new(Mutex::new(State::new(name.clone(), config, task, self.0.clock.read())?));
+        let mut table = self.0.table.lock();
+        if table.is_stopped {
+            return Err(Error::new(ErrorKind::Closed, "the scheduler has stopped"));
+        } else if table.names.contains_key(&name) {
+            return Ok(Added::AlreadyPresent);
+        }
+        table.names.insert(name, entry.clone());
+        drop(table);
+        self.0.update(&entry, |_, _| Ok(Added::New))
+    }
+
+    /// Changes a schedule's period, also for the wait that is under way. Returns false if there is no such schedule.
+    ///
+    /// A fixed delay still counts from the end of the last run. A fixed rate starts a new grid at its last tick, or
+    /// keeps its phase on the wall clock; the points of that grid that are already past are not ticks.
+    ///
+    /// # Errors
+    ///
+    /// If `period` is zero.
+    pub fn set_period(&self, name: &str, period: Duration) -> Result<bool, Error> {
+        let period = check_period(period)?;
+        let entry = self.0.table.lock().names.get(name).cloned();
+        Ok(entry.map(|entry| self.0.update(&entry, |state, now| state.set_period(period, now))).is_some())
+    }
+
+    /// Ends a schedule and frees its name at once. Started runs finish. Returns false if there is no such schedule.
+    pub fn remove(&self, name: &str) -> bool {
+        let entry = self.0.table.lock().names.remove(name);
+        entry.inspect(|entry| self.0.end(entry)).is_some()
+    }
+
+    /// Forgets all the schedules, if they have all ended and none has a run under way. Returns whether it did.
+    pub fn clear(&self) -> bool {
+        let names = &mut self.0.table.lock().names;
+        let is_idle = names.values().all(|entry| matches!(entry.lock().stats, Stats { ended: 1, active: 0, .. }));
+        names.retain(|_, _| !is_idle);
+        is_idle
+    }
+
+    /// How a schedule has fared. One that has ended is known until it is removed or cleared.
+    pub fn stats(&self, name: &str) -> Option<Stats> {
+        self.0.table.lock().names.get(name).map(|entry| entry.lock().stats)
+    }
+
+    /// A view of the schedules with these names, which need not be registered yet.
+    pub fn observer(&self, names: impl IntoIterator<Item: Into<Name>>) -> Observer {
+        Observer { scheduler: Arc::downgrade(&self.0), names: names.into_iter().map(Into::into).collect() }
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scheduler").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests;

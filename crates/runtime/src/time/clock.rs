@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use tokio::time::Instant;
 
+use super::Now;
 use crate::sync::Arc;
 
 /// A source of wall-clock time. The default is the system's.
@@ -26,6 +27,11 @@ impl Clock {
     /// The time.
     pub fn now(&self) -> SystemTime {
         self.0.as_ref().map_or_else(SystemTime::now, |now| now())
+    }
+
+    pub(crate) fn read(&self) -> Now {
+        // The wall clock is read first, so that a delay between the two readings cannot make a tick early.
+        Now { wall: self.now(), instant: Instant::now() }
     }
 }
 

@@ -8,10 +8,11 @@ mod ticks;
 pub use self::clock::Clock;
 pub use self::deadline::Deadline;
 pub use self::grid::Tick;
+pub(crate) use self::grid::{Grid, Now, check_period};
 pub use self::ticks::Ticks;
 
 /// Longer waits are cut to this, so that adding one to an instant cannot overflow.
-const FOREVER: std::time::Duration = std::time::Duration::from_secs(30 * 365 * 24 * 60 * 60);
+pub(crate) const FOREVER: std::time::Duration = std::time::Duration::from_secs(30 * 365 * 24 * 60 * 60);
 
 #[cfg(test)]
 mod tests;

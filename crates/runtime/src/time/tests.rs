@@ -98,3 +98,15 @@ async fn a_zero_period_is_refused_and_huge_values_do_not_overflow() {
     ticks.not_before(Duration::MAX);
     assert!(timeout(ms(1000), ticks.next()).await.is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_period_takes_over_at_once_and_misses_nothing() {
+    for (period, want) in [(1000, 13_700), (10_000, 19_700), (20_000, 19_700), (25_000, 24_700)] {
+        let mut rig = Rig::new(10_000, 0);
+        assert_eq!(rig.next().await, (9700, 0));
+        assert!(timeout(ms(3500), rig.next()).await.is_err());
+        assert_eq!(rig.ticks.set_period(ms(0)).unwrap_err().kind(), ErrorKind::Configuration);
+        rig.ticks.set_period(ms(period)).unwrap();
+        assert_eq!([rig.next().await, rig.next().await], [(want, 0), (want + u128::from(period), 0)], "{period}");
+    }
+}
