@@ -58,8 +58,12 @@ pub(super) enum Role {
     Data,
 }
 
+/// Keeps a value that threads write off the cache lines of the settings that they only read.
+#[repr(align(64))]
+struct Padded<T>(T);
+
 pub(super) struct Meter {
-    word: AtomicU64,
+    word: Padded<AtomicU64>,
     /// Permits that were rebound to here. The tally cannot count them, as they are not new to every ancestor.
     pub(super) moved_in: AtomicU64,
     pub(super) path: Arc<str>,
@@ -73,7 +77,7 @@ pub(super) struct Meter {
 impl Meter {
     pub(super) fn new(path: Arc<str>, role: Role, capacity: Amount, rate: Option<Rate>) -> Arc<Self> {
         Arc::new(Self {
-            word: AtomicU64::new(0),
+            word: Padded(AtomicU64::new(0)),
             moved_in: AtomicU64::new(0),
             path,
             role,
@@ -87,12 +91,12 @@ impl Meter {
     /// Adds `amount` if the meter is open and has room, all in one step.
     #[inline]
     pub(super) fn add(&self, amount: Amount) -> Result<(), Reason> {
-        let mut word = self.word.load(Relaxed);
+        let mut word = self.word.0.load(Relaxed);
         while word & CLOSED == 0 {
             if let Some(dimension) = Amount::unpack(word).plus(amount).exceeds(self.capacity) {
                 return Err(dimension);
             }
-            match self.word.compare_exchange_weak(word, word + amount.pack(), AcqRel, Relaxed) {
+            match self.word.0.compare_exchange_weak(word, word + amount.pack(), AcqRel, Relaxed) {
                 Ok(_) => return Ok(()),
                 Err(newer) => word = newer,
             }
@@ -103,8 +107,8 @@ impl Meter {
     /// Takes back an amount that was added.
     #[inline]
     pub(super) fn subtract(&self, amount: Amount, wakeups: &mut Wakeups) {
-        if amount != Amount::ZERO && self.word.fetch_sub(amount.pack(), AcqRel) & WATCHED != 0 {
-            self.word.fetch_and(!WATCHED, AcqRel);
+        if amount != Amount::ZERO && self.word.0.fetch_sub(amount.pack(), AcqRel) & WATCHED != 0 {
+            self.word.0.fetch_and(!WATCHED, AcqRel);
             wakeups.add(&self.released);
         }
     }
@@ -112,18 +116,18 @@ impl Meter {
     /// Waits until the amount held is low enough for `condition`.
     pub(super) async fn until(&self, condition: impl Fn(Amount) -> bool) {
         // The flag is set in the same step that reads the amount, so no release can fall in between.
-        let watch = || Amount::unpack(self.word.fetch_or(WATCHED, AcqRel));
+        let watch = || Amount::unpack(self.word.0.fetch_or(WATCHED, AcqRel));
         until(&self.released, || condition(self.held()) || condition(watch())).await;
     }
 
     pub(super) fn close(&self, wakeups: &mut Wakeups) {
-        self.word.fetch_or(CLOSED, AcqRel);
+        self.word.0.fetch_or(CLOSED, AcqRel);
         wakeups.add(&self.closing);
     }
 
     #[inline]
     pub(super) fn is_closed(&self) -> bool {
-        self.word.load(Acquire) & CLOSED != 0
+        self.word.0.load(Acquire) & CLOSED != 0
     }
 
     #[cold]
@@ -132,7 +136,7 @@ impl Meter {
     }
 
     pub(super) fn held(&self) -> Amount {
-        Amount::unpack(self.word.load(Acquire))
+        Amount::unpack(self.word.0.load(Acquire))
     }
 }
 

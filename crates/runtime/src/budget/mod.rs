@@ -85,6 +85,8 @@ const KEY_CAPACITY: usize = 4096;
 #[derive(Clone)]
 pub struct Budget(Arc<Level>);
 
+/// Aligned to keep it off the cache line of its reference count, which every permit writes.
+#[repr(align(64))]
 struct Level {
     /// The meter of everything held at this level and below.
     meter: Arc<Meter>,

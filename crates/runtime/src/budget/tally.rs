@@ -16,7 +16,9 @@ pub(super) enum Event {
 
 const EVENTS: usize = Event::ClosedAsSlow as usize + 1;
 
+/// Aligned so that it shares no cache line with a neighbour that is only read.
 #[derive(Default)]
+#[repr(align(64))]
 pub(super) struct Tally {
     counts: [AtomicU64; EVENTS],
     children: Mutex<Vec<Arc<Tally>>>,
