@@ -180,7 +180,7 @@ async fn a_slow_consumer_is_closed_when_the_queue_is_full_or_its_head_expires() 
     type Trigger = fn(&Queue<usize>);
     let cases: [(_, _, Trigger); 3] = [
         (Policy::CloseSlowConsumer { max_age: None }, AMPLE, |queue| {
-            assert_eq!(refusal(queue, 9).reason, Reason::Bytes)
+            assert_eq!(refusal(queue, 9).reason, Reason::Bytes);
         }),
         (CLOSE_SLOW, SECOND, |queue| assert_eq!(refusal(queue, 1).reason, Reason::Closed)),
         (CLOSE_SLOW, SECOND, |queue| assert_eq!(queue.try_pop(), None)),
@@ -206,9 +206,9 @@ async fn closing_a_queue_or_its_key_wakes_all_waiters_and_keeps_accepted_items()
         let pushes = [start_push(&full, 3).await, start_push(&full, 4).await];
         let (pops, began) = ([start_pop(&empty).await, start_pop(&empty).await], Instant::now());
         if by_key {
-            key.close()
+            key.close();
         } else {
-            [&full, &empty].into_iter().for_each(Queue::close)
+            [&full, &empty].into_iter().for_each(Queue::close);
         }
         for (push, pop) in iter::zip(pushes, pops) {
             assert_eq!((push.await.unwrap(), pop.await.unwrap()), (Err(Reason::Closed), None));
