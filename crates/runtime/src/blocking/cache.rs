@@ -14,7 +14,7 @@ use crate::sync::{Arc, Mutex, mpsc};
 ///
 /// The thread offers itself between the two, so that a caller who comes straight back finds it.
 type Call = Box<dyn FnOnce() -> Delivery + Send>;
-pub(super) type Delivery = Box<dyn FnOnce()>;
+pub(crate) type Delivery = Box<dyn FnOnce()>;
 
 /// The way to a thread that waits for one call, for as long as this exists.
 type Mailbox = mpsc::SyncSender<Call>;

@@ -33,11 +33,7 @@ pub(super) async fn run<const N: usize, T: Send + 'static>(
         let was_cancelled = group.is_cancelled();
         let next_review = host.gate().review(place)?;
         let cancelled = async {
-            if was_cancelled {
-                pending().await
-            } else {
-                group.cancelled().await
-            }
+            let () = if was_cancelled { pending().await } else { group.cancelled().await };
             None
         };
         let wait = race(async { Some((&mut answer).await) }, cancelled);
@@ -70,7 +66,7 @@ pub(super) fn package<T: Send + 'static>(name: Name, work: impl FnOnce() -> T + 
 }
 
 /// Finds a thread for a call. If there is none, the call fails and its slot goes to the next.
-fn dispatch<const N: usize>(host: &Arc<impl Host<N>>, threads: &Arc<ThreadCache>, mut next: Option<Turn>) {
+pub(super) fn dispatch<const N: usize>(host: &Arc<impl Host<N>>, threads: &Arc<ThreadCache>, mut next: Option<Turn>) {
     while let Some(turn) = next.take() {
         match threads.hire() {
             Ok(mailbox) => {

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use tokio::time::Instant;
 
 use super::cache::Delivery;
-use super::terms::Terms;
+use super::terms::{Standing, Terms};
 use crate::group::{Tag, Ticket};
 use crate::sync::{Mutex, Ordering};
 use crate::{Error, ErrorKind, TaskId, WorkKind};
@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, TaskId, WorkKind};
 const RESERVED: usize = 1;
 
 /// A caller's closure. Given an error, it passes that on instead of running.
-pub(super) type Job = Box<dyn FnOnce(Result<(), Error>) -> Delivery + Send>;
+pub(crate) type Job = Box<dyn FnOnce(Result<(), Error>) -> Delivery + Send>;
 
 /// `N` lines of calls under one capacity.
 pub(super) struct Gate<const N: usize>(Mutex<State<N>>);
@@ -83,8 +83,7 @@ impl<const N: usize> Gate<N> {
             return Err(terms.error(ErrorKind::Closed, "is closed"));
         } else if state.capacity == 0 {
             return Err(terms.error(ErrorKind::Configuration, "needs a capacity of at least 1"));
-        } else if !state.has_room(&state.lines[line]) && state.lines[line].queued() >= state.lines[line].depth as usize
-        {
+        } else if state.is_full(&state.lines[line]) && terms.standing != Standing::Promised {
             return Err(terms.error(ErrorKind::Capacity, "found every slot taken and the queue full"));
         }
         let place = Place { arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed), line };
@@ -164,6 +163,10 @@ impl<const N: usize> State<N> {
         line.running < line.ceiling && self.lines.iter().map(|line| line.running).sum::<u32>() < self.capacity
     }
 
+    fn is_full(&self, line: &Line) -> bool {
+        line.queued() >= line.depth as usize && !self.has_room(line)
+    }
+
     /// The head of a line that is below its reservation, or else whoever has waited longest.
     fn next_in_turn(&self) -> Option<Place> {
         let heads = self.lines.iter().filter(|line| self.has_room(line)).filter_map(|line| {
@@ -236,11 +239,10 @@ impl Call {
     fn start(&mut self, now: Instant) -> Result<Turn, Error> {
         self.terms.check_may_start(now)?;
         let (name, group) = (self.terms.name.clone(), &self.terms.group);
-        let (ticket, entry) = if self.terms.leased {
-            group.admit_leased(name)
-        } else {
-            group.admit(name, WorkKind::Blocking, Tag::NONE)
-        }?;
+        let (ticket, entry) = match self.terms.standing {
+            Standing::Ordinary => group.admit(name, WorkKind::Blocking, Tag::NONE)?,
+            Standing::Leased | Standing::Promised => group.admit_leased(name)?,
+        };
         self.entry = Some(entry);
         self.since = self.since.max(now);
         Ok(Turn { place: self.place, job: self.job.take().expect("a call starts once"), ticket })

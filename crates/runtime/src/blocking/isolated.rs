@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::call::{self, Host};
 use super::gate::{Gate, Line, saturate};
-use super::terms::{Terms, Timeouts};
+use super::terms::{Standing, Terms, Timeouts};
 use crate::Error;
 use crate::group::Group;
 use crate::sync::Arc;
@@ -73,8 +73,8 @@ impl Isolated {
         timeouts: Timeouts,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        let (name, group) = (self.0.name.into(), self.0.group.clone());
-        call::run(&self.0, 0, Terms { name, group, leased: false, timeouts, slow_after: Duration::MAX }, work).await
+        let (name, group, standing) = (self.0.name.into(), self.0.group.clone(), Standing::Ordinary);
+        call::run(&self.0, 0, Terms { name, group, standing, timeouts, slow_after: Duration::MAX }, work).await
     }
 
     /// How many calls hold a slot, including those whose callers have gone.

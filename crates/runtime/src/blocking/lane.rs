@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::terms::{Terms, Timeouts, earlier};
+use super::gate::Job;
+use super::terms::{Standing, Terms, Timeouts, earlier};
 use super::{LaneTotals, RunningCall, call};
 use crate::group::Group;
 use crate::owner::Resources;
@@ -89,8 +90,8 @@ impl Lane {
             result: timeouts.result.or(Some(limits.result_timeout)),
             deadline: earlier(timeouts.deadline, self.lease.as_ref().map(|lease| lease.deadline)),
         };
-        let (name, group, leased) = (name.into(), self.group.clone(), self.lease.is_some());
-        let terms = Terms { name, group, leased, timeouts, slow_after: limits.slow_after };
+        let terms =
+            self.terms(name.into(), self.lease.as_ref().map_or(Standing::Ordinary, |_| Standing::Leased), timeouts);
         if let Some(lease) = &self.lease {
             let mut left = lease.calls_left.lock();
             *left = left.checked_sub(1).ok_or_else(|| terms.error(ErrorKind::Closed, "found its lease used up"))?;
@@ -123,6 +124,19 @@ impl Lane {
     pub fn calls(&self) -> Vec<RunningCall> {
         let lanes = &self.resources().blocking.lanes;
         lanes.with_line(self.kind as usize, |line| line.running().map(RunningCall::of).collect())
+    }
+
+    /// Queues a call that nobody awaits, whatever the state of the group and however long the queue.
+    pub(crate) fn detach(&self, name: Name, job: Job) {
+        let (resources, terms) = (self.resources(), self.terms(name, Standing::Promised, Timeouts::default()));
+        let arrival = resources.blocking.lanes.arrive(self.kind as usize, terms, job);
+        let (_, turn) = arrival.expect("a lane is never closed, and nothing else refuses a promised call");
+        call::dispatch(resources, &resources.blocking.threads, turn);
+    }
+
+    fn terms(&self, name: Name, standing: Standing, timeouts: Timeouts) -> Terms {
+        let slow_after = self.resources().blocking.limits[self.kind as usize].slow_after;
+        Terms { name, group: self.group.clone(), standing, timeouts, slow_after }
     }
 
     fn resources(&self) -> &Arc<Resources> {

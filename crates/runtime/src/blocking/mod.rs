@@ -52,6 +52,7 @@ mod settings;
 mod terms;
 mod thread;
 
+pub(crate) use self::cache::Delivery;
 pub use self::isolated::Isolated;
 pub use self::lane::{Lane, LaneKind};
 pub use self::load::{LaneTotals, RunningCall};

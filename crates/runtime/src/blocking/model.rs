@@ -8,7 +8,7 @@ use tokio::sync::oneshot::error::TryRecvError;
 
 use super::call::{Answer, package};
 use super::gate::{Gate, Line, Place, Turn};
-use super::terms::{Terms, Timeouts};
+use super::terms::{Standing, Terms, Timeouts};
 use crate::sync::Arc;
 use crate::{Context, Owner};
 
@@ -24,7 +24,8 @@ impl Rig {
         // With no time to wait, a review withdraws the call unless it has started.
         let timeouts = Timeouts { queue: Some(Duration::ZERO), ..Timeouts::default() };
         let (rig, group) = (self.clone(), self.context.group().clone());
-        let terms = Terms { name: "call".into(), group, leased: false, timeouts, slow_after: Duration::MAX };
+        let terms =
+            Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after: Duration::MAX };
         let (job, answer) = package("call".into(), move || {
             assert_eq!(rig.inside.fetch_add(1, SeqCst), 0, "over capacity");
             rig.inside.fetch_sub(1, SeqCst);

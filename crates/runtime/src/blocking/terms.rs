@@ -25,18 +25,26 @@ pub struct Timeouts {
     pub deadline: Option<Deadline>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Ordinary,
+    /// It may start even though its group is stopping.
+    Leased,
+    /// Leased, and sure of a place in the queue: it is work that was accepted under bounds of its own.
+    Promised,
+}
+
 pub(super) struct Terms {
     pub(super) name: Name,
     pub(super) group: Arc<Group>,
-    /// It may start even though its group is stopping.
-    pub(super) leased: bool,
+    pub(super) standing: Standing,
     pub(super) timeouts: Timeouts,
     pub(super) slow_after: Duration,
 }
 
 impl Terms {
     pub(super) fn check_may_start(&self, now: Instant) -> Result<(), Error> {
-        if self.group.is_cancelled() && !self.leased {
+        if self.group.is_cancelled() && self.standing == Standing::Ordinary {
             return Err(self.group.closed_error());
         }
         self.end(now, None, now, "had no free slot in time").map(drop)

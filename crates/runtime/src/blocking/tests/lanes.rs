@@ -9,7 +9,7 @@ use tokio::time::{Instant, advance};
 use super::begin;
 use crate::blocking::LaneKind::{Cpu, Metadata, Storage};
 use crate::blocking::gate::{Gate, Line};
-use crate::blocking::terms::Terms;
+use crate::blocking::terms::{Standing, Terms};
 use crate::blocking::{Lane, LaneLimits, Settings, Timeouts, call};
 use crate::testing::{AMPLE, OnDrop, attached, hang, logged};
 use crate::{Error, ErrorKind, GroupState, Owner};
@@ -252,7 +252,7 @@ async fn a_slow_call_is_logged_when_it_ends() {
     let ((_owner, group), gate) = (attached(), Gate::new(1, [Line::new(1, 1)]));
     for (millis, want) in [(999, &[][..]), (1000, &[tracing::Level::WARN])] {
         let (group, timeouts, slow_after) = (group.group().clone(), Timeouts::default(), Duration::from_secs(1));
-        let terms = Terms { name: "call".into(), group, leased: false, timeouts, slow_after };
+        let terms = Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after };
         let (_, turn) = gate.arrive(0, terms, call::package("call".into(), || ()).0).unwrap();
         advance(Duration::from_millis(millis)).await;
         assert_eq!(logged(|| drop(gate.take(turn.unwrap(), Ok(())))), want);

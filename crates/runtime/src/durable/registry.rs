@@ -1,0 +1,168 @@
+//! The history of every path that the writers of one owner have written.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+
+use serde::Serialize;
+
+use super::snapshot::{Reason, ensure};
+use crate::error::require;
+use crate::sync::{Arc, Mutex, Ordering};
+use crate::{Context, Error, Name, OwnerBuilder};
+
+const DEFAULT_CAPACITY: usize = 4096;
+
+/// The identity of a path from its first write to its retirement, unique in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TargetId(u64);
+
+/// How full the registry of targets is. It holds no paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TargetTotals {
+    /// All its slots.
+    pub capacity: usize,
+    /// Those that hold a history.
+    pub used: usize,
+    /// The others.
+    pub free: usize,
+    /// Targets that a writer has work for.
+    pub live: usize,
+    /// Targets with a write of unknown outcome. One can be live as well, until its writer lets go.
+    pub fenced: usize,
+    /// Targets that are neither.
+    pub idle: usize,
+}
+
+/// The registry's part of an [`OwnerBuilder`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    capacity: Option<usize>,
+}
+
+pub(crate) type Shared = Arc<Registry>;
+
+pub(crate) struct Registry {
+    pub(super) capacity: usize,
+    histories: Mutex<HashMap<Arc<Path>, History>>,
+}
+
+struct History {
+    resource: Name,
+    record: Record,
+    live: bool,
+}
+
+/// What one writer passes on to the next.
+#[derive(Clone, Copy)]
+pub(super) struct Record {
+    pub(super) target: TargetId,
+    /// The highest generation that was ever accepted, so that one that failed is not allocated again.
+    pub(super) accepted: Option<u64>,
+    pub(super) durable: Option<u64>,
+    pub(super) fenced: bool,
+}
+
+/// The sole authority to write a path. Its holder changes `record`, and then publishes it.
+pub(super) struct Claim {
+    registry: Shared,
+    pub(super) path: Arc<Path>,
+    pub(super) record: Record,
+}
+
+impl Settings {
+    /// Checks the settings. It starts no thread.
+    pub(crate) fn build(&self) -> Result<Shared, Error> {
+        let capacity = self.capacity.unwrap_or(DEFAULT_CAPACITY);
+        require(capacity > 0, "`target_capacity` must be at least 1")?;
+        Ok(Arc::new(Registry { capacity, histories: Mutex::default() }))
+    }
+}
+
+impl OwnerBuilder {
+    /// How many paths the [`durable`](super) writers can have written and not retired. The default is 4,096.
+    pub fn target_capacity(mut self, capacity: usize) -> Self {
+        self.durable.capacity = Some(capacity);
+        self
+    }
+}
+
+impl Context {
+    /// How full the owner's registry of [`durable`](super) targets is.
+    pub fn durable_targets(&self) -> TargetTotals {
+        self.resources().durable.totals()
+    }
+}
+
+impl Registry {
+    /// Makes a path live, for a writer that knows it by the identity `known` or not at all.
+    pub(super) fn claim(
+        self: &Arc<Self>,
+        path: &Path,
+        resource: &Name,
+        known: Option<TargetId>,
+    ) -> Result<Claim, Reason> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let mut histories = self.histories.lock();
+        let current = histories.get(path).map(|history| history.record.target);
+        ensure(known.is_none() || known == current, Reason::Retired)?;
+        ensure(current.is_some() || histories.len() < self.capacity, Reason::TooManyTargets)?;
+        let path = Arc::<Path>::from(path);
+        let history = histories.entry(path.clone()).or_insert_with(|| {
+            let target = TargetId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            let record = Record { target, accepted: None, durable: None, fenced: false };
+            History { resource: resource.clone(), record, live: false }
+        });
+        ensure(!history.record.fenced, Reason::Fenced)?;
+        ensure(history.resource == *resource && !history.live, Reason::Conflict)?;
+        history.live = true;
+        Ok(Claim { registry: self.clone(), path, record: history.record })
+    }
+
+    /// Forgets a path, if it is just as it was `seen` and nobody has any doubt about it or use for it.
+    pub(super) fn retire(&self, path: &Path, seen: Record) -> Result<(), Reason> {
+        let mut histories = self.histories.lock();
+        let history = histories.get(path).filter(|now| now.record.target == seen.target).ok_or(Reason::Retired)?;
+        ensure(!history.record.fenced, Reason::Fenced)?;
+        ensure(!history.live, Reason::Conflict)?;
+        ensure(history.record.durable == seen.durable, Reason::NotLatest)?;
+        histories.remove(path);
+        Ok(())
+    }
+
+    pub(super) fn record(&self, path: &Path) -> Option<Record> {
+        self.histories.lock().get(path).map(|history| history.record)
+    }
+
+    pub(super) fn totals(&self) -> TargetTotals {
+        let histories = self.histories.lock();
+        let count = |is: fn(&&History) -> bool| histories.values().filter(is).count();
+        TargetTotals {
+            capacity: self.capacity,
+            used: histories.len(),
+            free: self.capacity - histories.len(),
+            live: count(|history| history.live),
+            fenced: count(|history| history.record.fenced),
+            idle: count(|history| !history.live && !history.record.fenced),
+        }
+    }
+}
+
+impl Claim {
+    pub(super) fn publish(&self) {
+        self.registry.histories.lock().entry(self.path.clone()).and_modify(|history| history.record = self.record);
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let mut histories = self.registry.histories.lock();
+        if self.record.accepted.is_none() {
+            // Its first snapshot was refused, which must not cost a slot.
+            histories.remove(&self.path);
+        } else if let Some(history) = histories.get_mut(&self.path) {
+            (history.record, history.live) = (self.record, false);
+        }
+    }
+}
