@@ -57,8 +57,6 @@ impl ThreadCache {
                 None => drop(mailbox),
             }
             deliver();
-            // On a busy core this lets the callers run first, and their next call then finds the thread still awake.
-            thread::yield_now();
             next = calls.recv_timeout(self.keep_alive).ok().or_else(|| {
                 // Withdrawing the offer drops the only sender, unless a caller has just taken it and is about to send.
                 self.idle.lock().iter_mut().for_each(|idle| idle.retain(|(other, _)| *other != thread));
