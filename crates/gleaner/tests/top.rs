@@ -24,6 +24,7 @@ fn run(command: &mut Command) -> (Option<i32>, String, String) {
 fn serve(answer: fn(&str) -> (u16, &'static str)) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
+    #[expect(clippy::disallowed_methods, reason = "it stands for another program, and ends with the tests")]
     thread::spawn(move || {
         for mut socket in listener.incoming().flatten() {
             let lines = BufReader::new(&socket).lines().map_while(Result::ok);

@@ -1,14 +1,18 @@
 //! The control loop: feeds the manager, and carries out what it decides.
 
-use std::io;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::collections::HashMap;
+use std::pin::pin;
 use std::time::{Duration, Instant, SystemTime};
 
 use gleaner_manager::{Effect, Event, Manager};
+use gleaner_runtime::budget::Permit;
+use gleaner_runtime::lifecycle::{self, Lifecycle};
 use gleaner_wire::control::{Input, Reply, Uid};
+use tokio::time::{sleep_until, timeout_at};
 use tracing::warn;
 
 use crate::job::{self, Jobs};
+use crate::mailbox::{Ending, Mailbox, Message};
 use crate::output::Output;
 
 /// The most messages whose frames leave together.
@@ -16,80 +20,70 @@ const BATCH: usize = 256;
 /// How long messages are still taken in once the process is to end.
 const WIND_DOWN: Duration = Duration::from_millis(100);
 
-#[derive(Debug)]
-pub(crate) enum Message {
-    Input(Input),
-    Event(Event),
-    End(Ending),
-}
-
-/// Why the process ends.
-#[derive(Debug)]
-pub(crate) enum Ending {
-    Asked(&'static str),
-    OutputFailed(io::Error),
-}
-
-/// The way to the control loop. Sending never blocks.
-#[derive(Debug, Clone)]
-pub(crate) struct Mailbox(Sender<Message>);
-
-impl Mailbox {
-    pub(crate) fn new() -> (Self, Receiver<Message>) {
-        let (sender, receiver) = mpsc::channel();
-        (Self(sender), receiver)
-    }
-
-    pub(crate) fn send(&self, message: Message) {
-        // This fails only once the loop has ended, and then there is nothing left to decide.
-        self.0.send(message).ok();
-    }
-}
-
 pub(crate) struct Control {
     manager: Manager,
     jobs: Jobs,
     output: Output,
+    mailbox: Mailbox,
+    /// What the calls that are owed an answer hold of the budget.
+    permits: HashMap<Uid, Permit>,
     /// Frames that have not been handed to the writer yet.
     frames: Vec<u8>,
     ending: Option<Ending>,
 }
 
 impl Control {
-    pub(crate) fn new(manager: Manager, jobs: Jobs, output: Output) -> Self {
-        Self { manager, jobs, output, frames: Vec::new(), ending: None }
+    pub(crate) fn new(manager: Manager, jobs: Jobs, output: Output, mailbox: Mailbox) -> Self {
+        Self { manager, jobs, output, mailbox, permits: HashMap::new(), frames: Vec::new(), ending: None }
     }
 
-    /// Returns when the process should end. By then the writer has an answer for every call.
-    pub(crate) fn run(mut self, inbox: &Receiver<Message>) -> Ending {
+    /// Returns once a shutdown is requested, with the reason if it is its own. By then the writer has an answer for
+    /// every call.
+    pub(crate) async fn run(mut self, lifecycle: &Lifecycle) -> Option<Ending> {
         self.carry_out();
-        let first = self.serve(inbox);
-        self.wind_down(inbox, &first);
+        lifecycle.mark_ready();
+        self.serve(lifecycle).await;
+        lifecycle.request_shutdown(lifecycle::Reason::Internal);
+        self.wind_down().await;
         self.handle(Event::Stop);
         self.flush();
-        self.ending.filter(|later| matches!(later, Ending::Asked(_))).unwrap_or(first)
+        self.ending
     }
 
-    fn serve(&mut self, inbox: &Receiver<Message>) -> Ending {
-        loop {
+    async fn serve(&mut self, lifecycle: &Lifecycle) {
+        let mut requested = pin!(lifecycle.shutdown_requested());
+        while self.ending.is_none() {
             self.flush();
-            if let Some(ending) = self.ending.take() {
-                return ending;
-            }
             let deadline = self.manager.next_deadline();
-            let patience = deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-            let first = inbox.recv_timeout(patience).unwrap_or(Message::Event(Event::Tick));
-            [first].into_iter().chain(inbox.try_iter().take(BATCH)).for_each(|message| self.receive(message));
+            tokio::select! {
+                biased;
+                _ = &mut requested => return,
+                first = self.mailbox.receive() => self.receive_batch(first),
+                () = sleep_until(deadline.unwrap_or_else(Instant::now).into()), if deadline.is_some() => self.handle(Event::Tick),
+            }
         }
     }
 
     /// Takes in the calls that have been read already. After a failed write it also waits for a request to stop: a
     /// daemon that stops closes both pipes, and the broken output may be noticed before the end of the input.
-    fn wind_down(&mut self, inbox: &Receiver<Message>, first: &Ending) {
+    async fn wind_down(&mut self) {
         let until = Instant::now() + WIND_DOWN;
-        while let Some(left) = until.checked_duration_since(Instant::now()) {
-            let expects_more = matches!((first, &self.ending), (Ending::OutputFailed(_), None));
-            let Ok(message) = inbox.recv_timeout(if expects_more { left } else { Duration::ZERO }) else { return };
+        while Instant::now() < until {
+            let next = match self.ending {
+                Some(Ending::OutputFailed(_)) => timeout_at(until.into(), self.mailbox.receive()).await.ok(),
+                Some(Ending::Asked(_)) | None => self.mailbox.try_receive(),
+            };
+            let Some(first) = next else { return };
+            self.receive_batch(first);
+        }
+    }
+
+    fn receive_batch(&mut self, first: (Message, Permit)) {
+        let mailbox = self.mailbox.clone();
+        for (message, permit) in [first].into_iter().chain(std::iter::from_fn(|| mailbox.try_receive())).take(BATCH) {
+            if let Message::Input(Input::Call(call)) = &message {
+                self.permits.insert(call.uid.clone(), permit);
+            }
             self.receive(message);
         }
     }
@@ -105,9 +99,8 @@ impl Control {
             Message::Input(Input::Skipped { keyword }) => warn!(keyword, "skipped a line of input that makes no sense"),
             Message::Input(Input::Quit) => self.receive(Message::End(Ending::Asked("QUIT"))),
             Message::Event(event) => self.handle(event),
-            Message::End(ending) => {
-                self.ending.get_or_insert(ending);
-            }
+            Message::End(_) if matches!(self.ending, Some(Ending::Asked(_))) => {}
+            Message::End(ending) => self.ending = Some(ending),
         }
     }
 
@@ -136,6 +129,7 @@ impl Control {
     }
 
     fn reply(&mut self, uid: &Uid, reply: &Reply) {
+        self.permits.remove(uid);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         reply.encode(uid, now.as_secs(), &mut self.frames);
     }

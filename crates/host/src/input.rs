@@ -1,12 +1,11 @@
-//! The threads that listen to the daemon: one for standard input and one for signals.
+//! Listens to the daemon, on standard input and for SIGHUP.
 
 use std::io::{self, ErrorKind, Read};
 
 use gleaner_wire::control::Decoder;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use tokio::signal::unix::{SignalKind, signal};
 
-use crate::control::{Ending, Mailbox, Message};
+use crate::mailbox::{Ending, Mailbox, Message};
 
 /// Reads until the input ends. It never waits for anyone, because the daemon blocks while its write is unread.
 pub(crate) fn read_commands(mut input: impl Read, mailbox: &Mailbox, terminal: bool) {
@@ -28,16 +27,13 @@ pub(crate) fn read_commands(mut input: impl Read, mailbox: &Mailbox, terminal: b
     }
 }
 
-/// Takes over the signals at once, and returns the loop that reports them.
-pub(crate) fn catch_signals(mailbox: Mailbox) -> io::Result<impl FnOnce() + Send> {
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    Ok(move || {
-        for signal in &mut signals {
-            mailbox.send(Message::End(Ending::Asked(match signal {
-                SIGHUP => "SIGHUP; the daemon will start a fresh process, which reads the files again",
-                SIGINT => "SIGINT",
-                _ => "SIGTERM",
-            })));
-        }
+/// Takes over SIGHUP at once, and returns the task that reports it. Call it inside the runtime.
+pub(crate) fn catch_hangups(mailbox: Mailbox) -> io::Result<impl Future<Output = ()> + Send> {
+    let mut hangups = signal(SignalKind::hangup())?;
+    Ok(async move {
+        hangups.recv().await;
+        mailbox.send(Message::End(Ending::Asked(
+            "SIGHUP; the daemon will start a fresh process, which reads the files again",
+        )));
     })
 }

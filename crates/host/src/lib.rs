@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! stdin thread ──┐                                        ┌─► replies, CONFIG frames ─────────┐
-//! signal thread ─┼─► control loop (main thread): manager ─┤                                   ├─► writer thread
+//! signals ───────┼─► control loop (main thread): manager ─┤                                   ├─► writer thread
 //! probe results ─┘                                        └─► jobs (runner thread) ─► gates ──┘
 //! ```
 //!
@@ -15,6 +15,7 @@ mod input;
 mod job;
 mod launch;
 mod log;
+mod mailbox;
 mod output;
 mod process;
 mod sync;

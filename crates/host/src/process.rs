@@ -7,27 +7,39 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use gleaner_manager::{Manager, ModuleSpec, Settings};
-use gleaner_runtime::{Clock, Context, Owner};
+use gleaner_runtime::lifecycle::{self, Lifecycle, Monitor, Reaction, Role};
+use gleaner_runtime::{Clock, Context, Owner, TaskSpec};
 use gleaner_sdk::Module;
 use gleaner_wire::control::DISABLE;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::{debug, error, info, warn};
 
-use crate::control::{Control, Ending, Mailbox, Message};
+use crate::control::Control;
 use crate::job::Jobs;
 use crate::log::Log;
+use crate::mailbox::{Ending, Mailbox, Message};
 use crate::output::Output;
 use crate::{Launch, files, input};
 
-// Each is counted from the decision to stop. Five seconds after its own decision the daemon kills the plugin, and it
-// never starts a killed plugin again.
-const JOBS_END_WITHIN: Duration = Duration::from_millis(500);
-const OUTPUT_ENDS_WITHIN: Duration = Duration::from_secs(3);
-const LOG_ENDS_WITHIN: Duration = Duration::from_millis(3300);
+/// Five seconds after its decision to stop, the daemon kills the plugin, and it never starts a killed plugin again.
+const ENDS_WITHIN: Duration = Duration::from_millis(3400);
+/// How much of that the jobs must leave for the output, and the output for the log.
+const FOR_OUTPUT: Duration = Duration::from_millis(2900);
+const FOR_LOG: Duration = Duration::from_millis(300);
+
+/// What lasts as long as the process.
+struct Process<'a> {
+    launch: &'a Launch,
+    root: Context,
+    lifecycle: Lifecycle,
+    /// Of the threads without which there is no point in going on.
+    monitor: Monitor,
+    mailbox: Mailbox,
+    output: Output,
+}
 
 /// Runs the plugin until it is told to stop.
 ///
@@ -42,53 +54,56 @@ pub fn run(launch: &Launch, modules: Vec<Module>) -> ExitCode {
 }
 
 fn start_and_run(launch: &Launch, modules: Vec<Module>) -> Result<ExitCode, Box<dyn Error>> {
-    let (mailbox, inbox) = Mailbox::new();
-    let report_signals = input::catch_signals(mailbox.clone())?;
     let owner = Owner::builder("gleaner").current_thread().build()?;
     let root = owner.context();
+    let lifecycle = Lifecycle::new(lifecycle::Settings { shutdown_timeout: ENDS_WITHIN, ..Default::default() })?;
+    lifecycle.listen_for_signals(&root)?;
     let log = Log::install(launch, &root)?;
-    root.thread("signals", report_signals)?;
     raise_open_file_limit();
-    let output = start_writer(launch, &root, mailbox.clone())?;
+    let (monitor, mailbox) = (lifecycle.monitor(Reaction::ShutDown), Mailbox::new(root.budget())?);
+    let output = Output::new(Instant::now(), !launch.terminal);
+    let process = Process { launch, root, lifecycle, monitor, mailbox, output };
+    start_writer(&process)?;
 
-    let ending = serve(launch, modules, &root, &output, mailbox, &inbox)?;
+    let ending = owner.block_on(serve(&process, modules))?;
 
-    let began = Instant::now();
+    let deadline = process.lifecycle.request_shutdown(lifecycle::Reason::Internal).deadline.instant().into_std();
     // Closed before the jobs end, so that their charts are not made obsolete: the next process carries them on.
-    output.close();
-    let code = match ending {
-        Ending::Asked(why) => {
-            info!("stopping: {why}");
-            ExitCode::SUCCESS
-        }
-        Ending::OutputFailed(cause) => {
-            error!("stopping: cannot write to standard output: {cause}");
-            ExitCode::FAILURE
-        }
-    };
-    if !owner.shutdown_by(began + JOBS_END_WITHIN).is_ok_and(|report| report.is_healthy()) {
+    process.output.close();
+    let code = explain(ending, &process.monitor);
+    if !owner.shutdown_by(deadline - FOR_OUTPUT).is_ok_and(|report| report.is_healthy()) {
         warn!("some jobs did not end cleanly");
     }
-    if !output.wait_until_written(began + OUTPUT_ENDS_WITHIN) {
+    if !process.output.wait_until_written(deadline - FOR_LOG) {
         warn!("the daemon has not read the last of the output");
     }
-    log.flush(began + LOG_ENDS_WITHIN);
+    log.flush(deadline);
     Ok(code)
 }
 
-fn serve(
-    launch: &Launch,
-    modules: Vec<Module>,
-    root: &Context,
-    output: &Output,
-    mailbox: Mailbox,
-    inbox: &Receiver<Message>,
-) -> Result<Ending, Box<dyn Error>> {
+/// Logs why the process ends, and gives its status.
+fn explain(ending: Option<Ending>, monitor: &Monitor) -> ExitCode {
+    let why = match (monitor.take_failure(), ending) {
+        (Some(failure), _) => Err(format!("the thread for {} has failed", failure.name)),
+        (None, Some(Ending::OutputFailed(cause))) => Err(format!("cannot write to standard output: {cause}")),
+        (None, Some(Ending::Asked(why))) => Ok(why),
+        (None, None) => Ok("SIGINT or SIGTERM"),
+    };
+    match &why {
+        Ok(why) => info!("stopping: {why}"),
+        Err(why) => error!("stopping: {why}"),
+    }
+    if why.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+async fn serve(process: &Process<'_>, modules: Vec<Module>) -> Result<Option<Ending>, Box<dyn Error>> {
+    let Process { launch, root, lifecycle, monitor, mailbox, output } = process;
+    root.spawn(TaskSpec::new("hangups").drop_on_cancel(), input::catch_hangups(mailbox.clone())?)?;
     let mut modules: BTreeMap<_, _> = modules.into_iter().map(|module| (module.name(), module)).collect();
     let known: Vec<_> = modules.keys().copied().collect();
     let Some(plan) = files::load(launch, &known) else {
         output.send_now(DISABLE);
-        return Ok(Ending::Asked("there is nothing to run"));
+        return Ok(Some(Ending::Asked("there is nothing to run")));
     };
     modules.retain(|name, _| plan.modules.contains(name));
     info!(version = launch.version, modules = plan.modules.join(","), jobs = plan.proposals.len(), "starting");
@@ -104,12 +119,12 @@ fn serve(
     };
     let manager = Manager::start(Instant::now(), settings, plan.proposals);
     let jobs = Jobs::new(launch, modules, root.runner("jobs")?, Clock::default(), mailbox.clone());
-    let terminal = launch.terminal;
-    root.thread("stdin", move || input::read_commands(io::stdin(), &mailbox, terminal))?;
-    Ok(Control::new(manager, jobs, output.clone()).run(inbox))
+    let (terminal, calls) = (launch.terminal, mailbox.clone());
+    monitor.thread(root, Role::Worker, "stdin", move || input::read_commands(io::stdin(), &calls, terminal))?;
+    Ok(Control::new(manager, jobs, output.clone(), mailbox.clone()).run(lifecycle).await)
 }
 
-fn start_writer(launch: &Launch, root: &Context, mailbox: Mailbox) -> Result<Output, Box<dyn Error>> {
+fn start_writer(Process { root, monitor, mailbox, output, .. }: &Process<'_>) -> Result<(), Box<dyn Error>> {
     // The standard library's handle would search every frame for line breaks, and split it at the last one.
     let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     // With the usual 64 KiB, a large frame would take a pair of context switches for each such piece.
@@ -117,14 +132,13 @@ fn start_writer(launch: &Launch, root: &Context, mailbox: Mailbox) -> Result<Out
     if let Err(cause) = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20) {
         debug!("standard output keeps its size: {cause}");
     }
-    let output = Output::new(Instant::now(), !launch.terminal);
-    let writer = output.clone();
-    root.thread("stdout", move || {
+    let (writer, mailbox) = (output.clone(), mailbox.clone());
+    monitor.thread(root, Role::Worker, "stdout", move || {
         if let Err(cause) = writer.write_to(stdout) {
             mailbox.send(Message::End(Ending::OutputFailed(cause)));
         }
     })?;
-    Ok(output)
+    Ok(())
 }
 
 /// Every job keeps a connection, and the limit that is inherited is often 1,024.

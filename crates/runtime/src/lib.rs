@@ -1,4 +1,4 @@
-//! Owned tasks, threads and deadlines for Tokio services.
+//! Owned tasks, budgets and clean shutdown for Tokio services.
 //!
 //! `main` holds the one [`Owner`]. Every component gets a [`Context`], which is a handle on one task group in the
 //! owner's tree. Whatever a context starts is registered in its group, so shutting a group down either ends all of it
@@ -33,12 +33,21 @@
 //! | Work | Start it with | Shutdown |
 //! | --- | --- | --- |
 //! | A future | [`Context::spawn`] | Cancels it, waits, and aborts it at the deadline |
+//! | The futures of one request | [`Context::operation`] | The same |
 //! | Futures that might block their thread | [`Context::spawn`] under a [`Context::runner`] | The same |
-//! | A call that might never return | [`Isolated::run`] | Waits until the deadline, then reports it |
+//! | Something that repeats | [`Context::scheduler`] | Starts no more runs, and waits for those under way |
+//! | A blocking call that ends soon | [`Context::lane`] | Waits until the deadline, then reports it |
+//! | A call that might never return | [`Context::isolated`] | The same |
 //! | An endless blocking loop | [`Context::thread`] | Reports it without waiting |
+//!
+//! Beside those, [`budget`] limits what is held at once, [`lifecycle`] says when the service is ready and when it must
+//! stop, [`durable`] keeps small files whole through a crash, and [`diagnostics`] shows what is running. Each states its
+//! own guarantees. `examples/server.rs` is a whole service.
 //!
 //! # Guarantees
 //!
+//! - **There is one owner.** Contexts share its executor, its blocking capacity and its budget. Making one starts no
+//!   thread and adds no capacity, and none leads back to the owner or to its own parent.
 //! - **Nothing slips past a shutdown.** A spawn is either refused, and its future never polled, or registered, and
 //!   then waited for and counted.
 //! - **Finished means dropped.** By the time anyone can see that a task has ended, its future is gone and its outcome
@@ -51,6 +60,9 @@
 //! - **Stuck calls exhaust nothing that is shared.** Each keeps one slot of its own [`Isolated`] and one thread.
 //! - **Idle is free.** Nothing here polls, and no timer runs unless a caller is waiting on it, but for the one after
 //!   which a spare thread leaves.
+
+// This is the one crate that starts tasks and threads.
+#![expect(clippy::disallowed_methods)]
 
 pub mod blocking;
 pub mod budget;
@@ -79,7 +91,11 @@ pub use group::{Counts, GroupId, GroupReport, GroupState, Remaining, Report, Wor
 pub use operation::{Operation, OperationBuilder, Outcome, Tally, Waited};
 pub use owner::{Owner, OwnerBuilder};
 pub use task::{TaskHandle, TaskId, TaskKind, TaskSpec};
-pub use time::*;
+pub use time::{Clock, Deadline, Tick, Ticks};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 /// The name of a group, task or thread. A literal is never copied.
 type Name = std::borrow::Cow<'static, str>;

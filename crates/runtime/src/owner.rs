@@ -110,6 +110,10 @@ fn cores() -> usize {
 ///
 /// It cannot be cloned, and no [`Context`] leads back to it. End it with [`shutdown`](Self::shutdown): dropping it
 /// aborts every task without waiting, and logs a warning.
+///
+/// ```compile_fail,E0599
+/// let second = gleaner_runtime::Owner::builder("demo").build().unwrap().clone();
+/// ```
 pub struct Owner {
     root: Context,
     handle: Handle,
@@ -256,6 +260,16 @@ mod tests {
         let owner = Owner::builder("test").current_thread().build().unwrap();
         let task = owner.context().child("a").child("b").spawn("where", async { thread::current().id() });
         assert_eq!(owner.block_on(task.unwrap()), Ok(thread::current().id()));
+    }
+
+    #[tokio::test]
+    async fn contexts_share_the_owners_capacity_and_budget_and_add_none() {
+        let (_owner, group) = crate::testing::attached();
+        let [left, right] = ["left", "right"].map(|name| group.child(name));
+        let _permit = left.budget().try_reserve(7).unwrap();
+        assert_eq!(right.budget().snapshot().bytes, 7);
+        assert!(Arc::ptr_eq(left.resources(), right.resources()));
+        assert!(Arc::ptr_eq(left.group().executor(), right.group().executor()));
     }
 
     #[test]

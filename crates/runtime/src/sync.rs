@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 pub(crate) use std::sync::{Arc, Weak, mpsc};
 use std::task::Poll;
 
-pub(crate) use tokio::sync::{Notify, Semaphore, oneshot};
+pub(crate) use tokio::sync::{Notify, oneshot};
 
 #[cfg(all(test, model))]
 pub(crate) use loom::sync as primitives;

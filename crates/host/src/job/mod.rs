@@ -19,7 +19,7 @@ use tracing::Instrument;
 
 pub(crate) use self::journal::log_notice;
 use self::task::Task;
-use crate::control::Mailbox;
+use crate::mailbox::Mailbox;
 use crate::output::{Fence, Gate, Output};
 use crate::sync::Monitor;
 use crate::{Launch, files};

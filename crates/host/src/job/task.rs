@@ -14,7 +14,7 @@ use super::Common;
 use super::charts::{Charts, Cycle};
 use super::guard::{self, Fuse};
 use super::journal::{self, Journal};
-use crate::control::Message;
+use crate::mailbox::Message;
 use crate::output::Gate;
 
 /// How many calls that may hang, such as name look-ups, one job can have under way.

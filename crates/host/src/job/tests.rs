@@ -2,7 +2,6 @@
 
 use std::future::pending;
 use std::io;
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant, SystemTime};
 
 use gleaner_charts::{Chart, Loss, Samples};
@@ -14,7 +13,7 @@ use gleaner_wire::control::SourceType;
 use tokio::time::sleep;
 
 use super::*;
-use crate::control::Message;
+use crate::mailbox::Message;
 
 #[derive(Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 struct Script {
@@ -58,7 +57,7 @@ struct Stagehand {
     _owner: Owner,
     jobs: Jobs,
     output: Output,
-    inbox: Receiver<Message>,
+    inbox: Mailbox,
     generation: Generation,
 }
 
@@ -75,9 +74,10 @@ impl Stagehand {
         let effect = Manager::start(Instant::now(), settings, vec![proposal]).poll();
         let Some(Effect::Probe(generation, spec)) = effect else { panic!("the job does not start by itself") };
 
-        let (owner, (mailbox, inbox)) = (Owner::attach("test").unwrap(), Mailbox::new());
+        let owner = Owner::attach("test").unwrap();
+        let inbox = Mailbox::new(owner.context().budget()).unwrap();
         let (modules, clock) = ([("actor", Module::of::<Actor>())].into(), Clock::starting_at(SystemTime::UNIX_EPOCH));
-        let mut jobs = Jobs::new(&launch, modules, owner.context(), clock, mailbox);
+        let mut jobs = Jobs::new(&launch, modules, owner.context(), clock, inbox.clone());
         jobs.probe(generation.clone(), spec);
         sleep(Duration::from_millis(100)).await;
         Self { _owner: owner, jobs, output: Output::new(Instant::now(), false), inbox, generation }
@@ -102,7 +102,7 @@ impl Stagehand {
             Message::Event(Event::Released(_)) => Ok("released"),
             other => panic!("a task has no business sending {other:?}"),
         };
-        self.inbox.try_iter().map(tell).collect()
+        std::iter::from_fn(|| self.inbox.try_receive()).map(|(message, _)| tell(message)).collect()
     }
 }
 

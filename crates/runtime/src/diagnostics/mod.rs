@@ -26,7 +26,7 @@ use std::time::Duration;
 
 pub use self::view::{KindTotals, List, NamedTask, Scope, Section, TaskAge, ViewV1, ViewV2};
 use crate::task::KINDS;
-use crate::{Context, Counts, Report};
+use crate::{Context, Counts, Report, durable, schedule};
 
 /// Samples a group and its descendants. It comes from [`Context::diagnostics`].
 #[derive(Clone, Debug)]
@@ -36,12 +36,15 @@ pub struct Sampler<'a> {
     long_running: Duration,
     list_budgets: Option<(usize, usize)>,
     shutdown: Option<Counts>,
+    schedules: Option<schedule::Stats>,
+    metadata: Option<durable::Summary>,
 }
 
 impl Context {
     /// Prepares to sample this group and its descendants.
     pub fn diagnostics(&self) -> Sampler<'_> {
-        Sampler { context: self, long_running: Duration::from_secs(30), list_budgets: None, shutdown: None }
+        let (list_budgets, shutdown, schedules, metadata) = Default::default();
+        Sampler { context: self, long_running: Duration::from_secs(30), list_budgets, shutdown, schedules, metadata }
     }
 }
 
@@ -59,6 +62,16 @@ impl Sampler<'_> {
     /// Gives [`v2`](Self::v2) the totals of a shutdown.
     pub fn with_shutdown(self, report: &Report) -> Self {
         Self { shutdown: Some(report.total()), ..self }
+    }
+
+    /// Gives [`v2`](Self::v2) the figures of some schedules, if their scheduler is still there.
+    pub fn with_schedules(self, observer: &schedule::Observer) -> Self {
+        Self { schedules: observer.summary(), ..self }
+    }
+
+    /// Gives [`v2`](Self::v2) the figures of a durable writer, if it is still there.
+    pub fn with_metadata(self, observer: &durable::Observer) -> Self {
+        Self { metadata: observer.summary(), ..self }
     }
 
     /// Totals by kind of task and by blocking lane.
@@ -81,7 +94,8 @@ impl Sampler<'_> {
             let (active, long_running, oldest) = counts[kind as usize];
             KindTotals { kind, active, long_running, oldest: Duration::from_nanos(oldest) }
         });
-        ViewV1 { groups, tasks: kinds.iter().map(|kind| kind.active).sum(), local_tasks, kinds }
+        let lanes = self.context.resources().blocking.totals();
+        ViewV1 { groups, tasks: kinds.iter().map(|kind| kind.active).sum(), local_tasks, kinds, lanes }
     }
 
     /// [`v1`](Self::v1), and the sections that this sampler was given.
@@ -92,6 +106,8 @@ impl Sampler<'_> {
         });
         ViewV2 {
             totals: self.v1(),
+            schedules: Section::of(Scope::Local, self.schedules),
+            metadata: Section::of(Scope::Process, self.metadata),
             shutdown: Section::of(Scope::Subtree, self.shutdown),
             details: Section::of(Scope::Subtree, details),
         }

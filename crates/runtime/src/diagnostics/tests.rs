@@ -82,3 +82,52 @@ async fn detail_budgets_do_not_limit_the_totals() {
     let details = view.details.unwrap().data;
     assert_eq!((view.totals.groups, view.totals.tasks, details.tasks.len(), details.truncated), (10, 9, 1, true));
 }
+
+/// The second version with every section, from things that are all called `private`.
+async fn full_view() -> serde_json::Value {
+    let (_owner, group) = attached();
+    let private = group.child("private");
+    park(&private, "private", TaskKind::Service);
+    let (scheduler, writer) = (private.scheduler().unwrap(), private.durable_writer("private").build().unwrap());
+    scheduler.add("private", schedule::Schedule::fixed_delay(SECOND), || async {}).unwrap();
+    let sampler = group.diagnostics().with_details(9, 1).with_shutdown(&group.child("private").shutdown_now());
+    let view = sampler.with_schedules(&scheduler.observer(["private"])).with_metadata(&writer.observer()).v2();
+    serde_json::to_value(view).unwrap()
+}
+
+/// All keys and texts, in order. A list stands for its first item.
+fn outline(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Object(map) if map.contains_key("secs") => " ~".to_owned(),
+        serde_json::Value::Object(map) => {
+            format!("({})", map.iter().map(|(key, value)| key.clone() + &outline(value)).collect::<Vec<_>>().join(" "))
+        }
+        serde_json::Value::Array(items) => format!("[{}]", outline(&items[0])),
+        serde_json::Value::String(text) => format!("={text}"),
+        _ => String::new(),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_view_holds_no_name_and_labels_each_total_with_its_own_kind() {
+    let view = full_view().await;
+    assert!(!view.to_string().contains("private"), "{view}");
+    let active = view["totals"]["kinds"].as_array().unwrap().iter().filter(|of| of["active"] == 1);
+    assert_eq!(active.map(|of| &of["kind"]).collect::<Vec<_>>(), ["service", "schedule_driver"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn published_views_keep_their_wire_names_and_leave_out_what_was_not_supplied() {
+    let v1 = "(view=v1 groups tasks local_tasks kinds[(kind=service active long_running oldest ~)] \
+              lanes[(lane=storage ceiling queued running abandoned oldest ~)])";
+    let sections = "schedules(scope=local data(schedules ended active completed failed skipped overlapped drift ~ \
+                    last_run ~ longest_run ~)) \
+                    metadata(scope=process data(closed queued running bytes receipts durable failed unknown \
+                    targets(capacity used free live fenced idle))) \
+                    shutdown(scope=subtree data(completed cancelled aborted failed panicked timed_out leaked \
+                    blocking_running threads_running refused_children)) \
+                    details(scope=subtree data(tasks[(kind=service age ~)] truncated))";
+    assert_eq!(outline(&full_view().await), format!("(view=v2 totals{v1} {sections})"));
+    let (_owner, group) = attached();
+    assert_eq!(outline(&serde_json::to_value(group.diagnostics().v2()).unwrap()), format!("(view=v2 totals{v1})"));
+}

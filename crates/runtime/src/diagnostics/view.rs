@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::blocking::LaneTotals;
 use crate::task::KINDS;
-use crate::{Counts, Name, TaskKind};
+use crate::{Counts, Name, TaskKind, durable, schedule};
 
 /// Totals over a group and its descendants.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -19,6 +20,8 @@ pub struct ViewV1 {
     pub local_tasks: u64,
     /// One for each kind.
     pub kinds: [KindTotals; KINDS.len()],
+    /// The blocking lanes, which all groups of the owner share.
+    pub lanes: [LaneTotals; 3],
 }
 
 /// The totals, and a section for each source that the sampler was given.
@@ -27,6 +30,12 @@ pub struct ViewV1 {
 pub struct ViewV2 {
     /// The first version, whole.
     pub totals: ViewV1,
+    /// The observed schedules, added up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedules: Option<Section<schedule::Stats>>,
+    /// The observed writer, with the registry that all writers share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Section<durable::Summary>>,
     /// How the work of a shutdown ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shutdown: Option<Section<Counts>>,
@@ -71,7 +80,7 @@ pub enum Scope {
     Local,
     /// A group and its descendants.
     Subtree,
-    /// All that shares the owner.
+    /// In part, all that shares the owner.
     Process,
 }
 

@@ -97,6 +97,9 @@ pub enum Flaw {
     /// The caller gave up while the payload was on its way.
     #[error("the call was cancelled")]
     Cancelled,
+    /// There is no room for another call.
+    #[error("too many calls are waiting for an answer")]
+    Crowded,
 }
 
 impl Flaw {
@@ -106,6 +109,7 @@ impl Flaw {
             Self::Malformed(_) | Self::LongLine | Self::UnfinishedPayload => 400,
             Self::LargePayload => 413,
             Self::Cancelled => 499,
+            Self::Crowded => 503,
         }
     }
 }
