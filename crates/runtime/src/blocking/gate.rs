@@ -99,12 +99,22 @@ impl<const N: usize> Gate<N> {
     ///
     /// Returns the step that tells the last caller.
     pub(super) fn serve(&self, mut turn: Turn) -> Delivery {
-        loop {
+        let line = turn.place.line;
+        let last = loop {
             let (deliver, heir) = self.take(turn, Ok(()));
-            let Some(heir) = heir else { return deliver };
+            let Some(heir) = heir else { break deliver };
             deliver();
             turn = heir;
+        };
+        if self.with_line(line, |line| line.running == 0) {
+            return last;
         }
+        // More calls are likely soon. If the callers run first, they find this thread still awake, which halves the
+        // cost of a call in a burst. A lone caller would only lose by it: on a busy core, up to a time slice.
+        Box::new(|| {
+            last();
+            std::thread::yield_now();
+        })
     }
 
     /// Runs a call, or fails it with the error in `verdict`, and passes its slot on.
