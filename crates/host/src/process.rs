@@ -93,7 +93,12 @@ fn serve(
     modules.retain(|name, _| plan.modules.contains(name));
     info!(version = launch.version, modules = plan.modules.join(","), jobs = plan.proposals.len(), "starting");
 
-    let spec = |module: &Module| (module.name().to_owned(), ModuleSpec { update_every: module.update_every() });
+    let spec = |module: &Module| {
+        (
+            module.name().to_owned(),
+            ModuleSpec { update_every: module.update_every(), is_single: false, has_functions: false },
+        )
+    };
     let settings = Settings {
         plugin: launch.plugin.clone(),
         modules: modules.values().map(spec).collect(),

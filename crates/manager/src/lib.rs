@@ -33,4 +33,4 @@ pub use backoff::ticks_between_tries;
 pub use event::{Effect, Event, Failure, FailureKind, Generation, Next, Notice, Subject};
 pub use gleaner_kernel::OpId;
 pub use manager::{Manager, Settings};
-pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source};
+pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, Wishes};

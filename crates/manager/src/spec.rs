@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use gleaner_config::{Job, Node};
+use gleaner_config::{Job, Node, Vnode};
 use gleaner_wire::control::SourceType;
 
 use crate::Settings;
@@ -18,6 +18,23 @@ pub type FullName = Arc<str>;
 pub struct ModuleSpec {
     /// Seconds between collections, for jobs that do not say.
     pub update_every: u32,
+    /// Whether it has just one job, which is named after it.
+    pub is_single: bool,
+    /// Whether its jobs serve Functions, so that one may be `function_only`.
+    pub has_functions: bool,
+}
+
+/// All that the files ask for.
+#[derive(Debug, Clone, Default)]
+pub struct Wishes {
+    /// The modules that are switched on, by name.
+    pub modules: BTreeMap<String, ModuleSpec>,
+    /// The jobs, in written order.
+    pub jobs: Vec<Proposal>,
+    /// The virtual nodes. No two have one name, hostname or GUID.
+    pub vnodes: Vec<(Vnode, Source)>,
+    /// How many files do not parse.
+    pub broken_files: usize,
 }
 
 /// Where a configuration comes from.

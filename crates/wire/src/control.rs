@@ -6,12 +6,14 @@
 mod call;
 mod decoder;
 mod dyncfg;
+mod function;
 mod header;
 mod reply;
 
 pub use call::{Call, Flaw, Input, Payload, Uid};
 pub use decoder::Decoder;
 pub use dyncfg::{Command, ConfigFrame, Object, ObjectKind, SourceType, Status};
+pub use function::{Function, FunctionFrame};
 pub use reply::Reply;
 
 /// Asks the daemon not to start the plugin again until the daemon itself restarts.

@@ -68,7 +68,8 @@ impl Stagehand {
         let file = Node::from_yaml(format!("jobs: [{{ name: a, script: {script} }}]").as_bytes()).unwrap();
         let job = JobFile::from_node(&file, "actor").unwrap().jobs.remove(0);
         let proposal = Proposal { job, source: Source { kind: SourceType::User, text: Arc::from("test") } };
-        let modules = [("actor".to_owned(), ModuleSpec { update_every: 1 })].into();
+        let modules =
+            [("actor".to_owned(), ModuleSpec { update_every: 1, is_single: false, has_functions: false })].into();
         let plugin = "p.d".to_owned();
         let launch = Launch { plugin: plugin.clone(), ..Launch::default() };
         let settings = Settings { plugin, modules, min_update_every: 1, dyncfg: false, terminal: false, seed: 0 };

@@ -47,7 +47,7 @@ struct Sim {
 }
 
 fn settings() -> Settings {
-    let modules = BTreeMap::from(["kiln", "kiln_a"].map(|name| (name.to_owned(), ModuleSpec { update_every: 5 })));
+    let modules = BTreeMap::from(["kiln", "kiln_a"].map(|name| (name.to_owned(), ModuleSpec { update_every: 5, is_single: false, has_functions: false })));
     Settings { plugin: "p".to_owned(), modules, min_update_every: 2, dyncfg: true, terminal: false, seed: 1 }
 }
 
