@@ -6,6 +6,68 @@ use std::time::Instant;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OpId(pub(crate) u64);
 
+/// The two kinds of work, which take strict turns so that a flood of one cannot starve the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// Starting, stopping and configuring.
+    Control,
+    /// Answering questions.
+    Query,
+}
+
+impl Class {
+    pub(crate) fn other(self) -> Self {
+        if self == Self::Control { Self::Query } else { Self::Control }
+    }
+}
+
+/// What an operation must have before it starts. With nothing added, it starts at once.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Plan<L, K> {
+    pub(crate) class: Class,
+    /// Both are in order, without repeats.
+    pub(crate) lanes: Vec<L>,
+    pub(crate) claims: Vec<K>,
+    pub(crate) is_staged: bool,
+}
+
+impl<L: Ord, K: Ord> Plan<L, K> {
+    /// For [`Class::Control`].
+    pub fn control() -> Self {
+        Self { class: Class::Control, lanes: Vec::new(), claims: Vec::new(), is_staged: false }
+    }
+
+    /// For [`Class::Query`].
+    pub fn query() -> Self {
+        Self { class: Class::Query, ..Self::control() }
+    }
+
+    /// Adds a lane. With several it is a composite, which is parked, holding no claim, until it heads them all. It then
+    /// does the work of each as a child, and may yield for it.
+    pub fn on(mut self, lane: L) -> Self {
+        add(&mut self.lanes, lane);
+        self
+    }
+
+    /// Adds a claim. The greatest is taken last, and is the one that a yield lends out.
+    pub fn claiming(mut self, claim: K) -> Self {
+        add(&mut self.claims, claim);
+        self
+    }
+
+    /// Adds a [stage](Step::Stage).
+    pub fn staged(self) -> Self {
+        Self { is_staged: true, ..self }
+    }
+}
+
+fn add<T: Ord>(set: &mut Vec<T>, item: T) {
+    if let Err(position) = set.binary_search(&item) {
+        set.insert(position, item);
+    }
+}
+
 /// Someone who waits for an answer.
 #[derive(Debug, Clone)]
 pub struct Caller<U> {
@@ -39,11 +101,20 @@ pub enum Cut {
 
 /// Work that the kernel hands to its driver.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Step<U, L, C> {
+pub enum Step<U, C> {
+    /// Prepare this operation's [command](crate::Kernel::command) if it is still there, then call
+    /// [`staged`](crate::Kernel::staged).
+    Stage(OpId),
     /// Carry out the command, then call [`finish`](crate::Kernel::finish).
     Start(OpId, C),
-    /// Wind up this started operation if that is still possible. It holds this lane until it is finished.
-    Interrupt(OpId, Option<L>),
+    /// This operation has all its claims again, unless it has been finished since.
+    Resume(OpId),
+    /// Wind up this started operation if that is still possible. It keeps all that it holds until it is finished.
+    Interrupt(OpId),
+    /// This operation was cut before it started, and is finished. Give up its stage if that is still going on.
+    Dropped(OpId, C),
+    /// Interrupted operations keep overrunning, so the driver cannot be trusted to go on.
+    FailStop,
     /// Tell the caller that the wait is over. This is that caller's one answer.
     Answer(U, Cut),
 }

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_kernel::OpId;
-use gleaner_wire::control::{Call, ConfigFrame, Reply, Uid};
+use gleaner_config::Vnode;
+use gleaner_kernel::{AttemptId, Parting};
+use gleaner_wire::control::{Call, ConfigFrame, Function, FunctionFrame, Reply, Uid};
 use serde_json::Value;
 
-use crate::{FullName, JobSpec};
+use crate::{FullName, JobSpec, Wishes};
 
 /// Names one instance of a job's collector. No two are ever equal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Generation {
-    pub(crate) serial: u64,
-    pub(crate) job: FullName,
+    pub(crate) attempt: AttemptId,
+    /// Whose it is.
+    pub job: FullName,
 }
 
 /// Something that has happened.
@@ -23,12 +25,25 @@ pub enum Event {
     Call(Call),
     /// A caller has given up.
     Cancel(Uid),
+    /// The files have changed, and now say this. Only what differs is touched.
+    Changed(Wishes),
+    /// End this run, and start another with these wishes.
+    Rotate(Wishes),
     /// An [`Effect::Probe`] has settled. A generation that has passed waits to be installed or retired.
     Probed(Generation, Result<(), Failure>),
+    /// An installed generation has held its thread past the deadline of its collection.
+    Stuck(Generation),
     /// A generation has ended, for whatever reason, and will write no more.
-    Released(Generation),
-    /// An [`Effect::Inspect`] has given a document, or a reason why not.
-    Inspected(OpId, Result<Value, String>),
+    Released(Generation, Parting),
+    /// An [`Effect::Inspect`] has ended, with a document or the reason why not. It comes after an abandonment too.
+    Inspected(AttemptId, Result<Value, Failure>),
+    /// These are the Functions of a bundle that are available now. A generation's first come before its
+    /// [`Event::Probed`].
+    Offered(Bundle, Vec<Offer>),
+    /// Asking a bundle what is available has gone wrong. Only after a hang does a later offer count.
+    Troubled(Bundle, Trouble),
+    /// An [`Effect::Invoke`] has ended. It comes after an abandonment too.
+    Returned(AttemptId, Returned),
     /// The [next deadline](crate::Manager::next_deadline) has come.
     Tick,
     /// The process is about to end, so whoever waits must be answered now.
@@ -42,26 +57,105 @@ pub enum Effect {
     Reply(Uid, Reply),
     /// Tell the daemon about an object.
     Publish(ConfigFrame),
+    /// Tell the daemon about a Function.
+    Announce(FunctionFrame),
     /// Build a collector and run its check, writing nothing. Report [`Event::Probed`], and in the end
     /// [`Event::Released`].
     Probe(Generation, Arc<JobSpec>),
-    /// Let a generation that has passed its probe write and collect.
-    Install(Generation),
+    /// Let a generation that has passed its probe write and collect, under this virtual node if there is one.
+    Install(Generation, Option<Arc<Vnode>>),
+    /// Give an installed generation a later revision of its virtual node.
+    Rehome(Generation, Arc<Vnode>),
     /// Take no more samples from a generation, mark its charts obsolete if it has any, and end it.
     Retire(Generation),
-    /// Ask a module for a document, and report [`Event::Inspected`].
-    Inspect(OpId, Subject),
+    /// Have a module look at something, and report [`Event::Inspected`].
+    Inspect(AttemptId, Subject),
+    /// Call a Function, and report [`Event::Returned`].
+    Invoke(AttemptId, Invocation),
+    /// Drop an inspection or an invocation.
+    Abandon(AttemptId),
+    /// Remember across restarts that this job has worked here.
+    Remember(FullName),
     /// Tell the operator about a job.
     Log(Arc<JobSpec>, Notice),
+    /// Tell the operator of anything else that needs attention.
+    Warn(String),
+    /// A rotation has ended the old run with a census of zero. The effects that follow are the new run's.
+    Rotated,
+    /// End the process.
+    Exit(Exit),
 }
 
-/// A document that only a module can give.
+/// Why the process cannot go on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Exit {
+    /// Nothing is wrong that a fresh process would not mend, so the status is 0.
+    Fresh(String),
+    /// An invariant is broken, so the status is 1.
+    Dirty(String),
+}
+
+/// What only a module can say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subject {
     /// The JSON Schema of this module's own options.
     Schema(String),
-    /// This job's own options, with the module's defaults filled in.
+    /// This job's own options as written, with the module's defaults filled in.
     Options(Arc<JobSpec>),
+    /// Whether this job's references resolve and its options fit. The document is null. A reference that is well
+    /// formed and does not resolve just now is a [`FailureKind::Dependency`].
+    Validity(Arc<JobSpec>),
+    /// Whether this job passes its check, on a collector that is then thrown away. The document is null.
+    Trial(Arc<JobSpec>),
+}
+
+/// Function handlers that are built, quarantined and closed together.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Bundle {
+    /// Those of this module that need no job. They last as long as the process.
+    Module(String),
+    /// Those of one generation.
+    Job(Generation),
+}
+
+/// A Function that a bundle can serve. A method with several names makes an offer for each.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Offer {
+    /// How it is listed.
+    pub function: Function,
+    /// Whether all jobs of the module serve it under one name, and the caller chooses among them with `__job`.
+    pub is_shared: bool,
+}
+
+/// One call of a Function.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invocation {
+    /// Who serves it.
+    pub bundle: Bundle,
+    /// The call, whose `function` is the name of one of the bundle's offers.
+    pub call: Call,
+    /// The names of the jobs that the caller can choose from, in order. It is empty where there is no choice to make.
+    pub jobs: Vec<String>,
+}
+
+/// How an invocation ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Returned {
+    /// With an answer.
+    Answer(Reply),
+    /// It was abandoned, or its job stopped.
+    Dropped,
+    /// Its handler panicked.
+    Panicked,
+}
+
+/// What can go wrong in asking a bundle which Functions are available.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trouble {
+    /// It has not returned in time.
+    Hung,
+    /// It panicked.
+    Panicked,
 }
 
 /// Why a probe or a collection failed.
@@ -89,6 +183,8 @@ pub enum FailureKind {
     Permanent,
     /// The collector was cut off at its deadline.
     Overdue,
+    /// A virtual node, a variable or a file that the job refers to is not there just now.
+    Dependency,
     /// The target is down, or gave a wrong answer.
     Transient,
     /// The target rejected the credentials. Trying often could lock the account.
