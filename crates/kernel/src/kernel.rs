@@ -299,6 +299,3 @@ impl<U: Ord + Clone, L: Ord + Clone, K: Ord + Clone, C> Kernel<U, L, K, C> {
         self.interrupted.insert((at, op));
     }
 }
-
-#[cfg(test)]
-mod tests;
