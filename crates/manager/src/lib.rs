@@ -17,20 +17,22 @@
 //! - An incumbent collects until its successor's probe has settled.
 //! - A generation is installed only after its predecessor has been released, so their frames never mix.
 
+#![allow(dead_code)]
+
 mod backoff;
-mod desk;
+mod census;
 mod event;
-mod form;
-mod job;
-mod listing;
 mod manager;
-mod retries;
-mod route;
-mod sources;
+mod settings;
 mod spec;
 
 pub use backoff::ticks_between_tries;
-pub use event::{Effect, Event, Failure, FailureKind, Generation, Next, Notice, Subject};
-pub use gleaner_kernel::OpId;
-pub use manager::{Manager, Settings};
+pub use census::{Census, Totals};
+pub use event::{
+    Bundle, Effect, Event, Exit, Failure, FailureKind, Generation, Invocation, Next, Notice, Offer, Returned, Subject,
+    Trouble,
+};
+pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
+pub use manager::Manager;
+pub use settings::Settings;
 pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, Wishes};

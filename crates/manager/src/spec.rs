@@ -83,10 +83,9 @@ pub struct JobSpec {
 }
 
 impl JobSpec {
-    /// Fills in the defaults. Returns `None` if the module is not switched on.
-    pub(crate) fn resolve(Proposal { job, source }: Proposal, settings: &Settings) -> Option<Self> {
-        let module = settings.modules.get(&job.module)?;
-        Some(Self {
+    /// Fills in the defaults.
+    pub(crate) fn resolve(Proposal { job, source }: Proposal, module: &ModuleSpec, settings: &Settings) -> Self {
+        Self {
             full_name: job.full_name().into(),
             module: job.module,
             name: job.name,
@@ -98,32 +97,6 @@ impl JobSpec {
             vnode: job.common.vnode,
             function_only: job.common.function_only,
             options: job.options,
-        })
-    }
-
-    /// Why the job must not be run. Ignoring any of these would put its charts on the wrong node, or send the text of
-    /// a reference to its target as a password.
-    pub(crate) fn unsupported(&self) -> Option<String> {
-        if self.vnode.is_some() {
-            return Some("this version does not support virtual nodes; remove `vnode`".to_owned());
         }
-        if self.function_only {
-            return Some("this version does not support Functions; remove `function_only`".to_owned());
-        }
-        let option = self.options.as_map().unwrap_or_default().iter().find(|entry| holds_reference(entry.value()));
-        let label = || self.labels.values().any(|value| is_reference(value)).then_some("labels");
-        let key = option.map(|entry| entry.key()).or_else(label)?;
-        Some(format!("this version does not support `${{scheme:...}}` references; write the value of `{key}` in full"))
     }
-}
-
-fn holds_reference(node: &Node) -> bool {
-    node.as_str().is_some_and(is_reference)
-        || node.as_list().unwrap_or_default().iter().any(holds_reference)
-        || node.as_map().unwrap_or_default().iter().any(|entry| holds_reference(entry.value()))
-}
-
-/// Without a colon it is no reference: `${1}` names a group in a relabeling rule.
-fn is_reference(text: &str) -> bool {
-    text.split("${").skip(1).filter_map(|rest| rest.split_once('}')).any(|(inside, _)| inside.contains(':'))
 }

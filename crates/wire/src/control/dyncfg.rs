@@ -48,6 +48,8 @@ words! {
         Template = "template",
         /// One job. Its id is its template's, a colon, and its name.
         Job = "job",
+        /// A module that has one job and no template.
+        Single = "single",
     }
 }
 
@@ -107,7 +109,7 @@ pub struct Object {
     /// Its origin, such as a file name.
     pub source: String,
     /// What the dashboard may offer.
-    pub commands: &'static [Command],
+    pub commands: Vec<Command>,
 }
 
 /// A change to the object with the given id. The daemon stops a plugin whose ids hold white space or `'`.
@@ -164,7 +166,7 @@ mod tests {
             path: "/collectors/p/Jobs".to_owned(),
             source_type: SourceType::User,
             source: "file=/a b".to_owned(),
-            commands: &[Command::Get, Command::Enable],
+            commands: vec![Command::Get, Command::Enable],
         };
         let cases = [
             (

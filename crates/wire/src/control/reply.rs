@@ -6,30 +6,43 @@ use super::call::Uid;
 
 /// The daemon stops a plugin whose result is larger than this.
 const MAX_BODY: usize = 100 << 20;
+const END: &str = "FUNCTION_RESULT_END";
 
-/// A status code with a JSON body.
-///
-/// The body is always one line, so nothing in it can pass for the keyword that ends a result.
+/// A status code with a body, in which no line can pass for the keyword that ends a result.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reply {
     code: u16,
+    content_type: &'static str,
     body: String,
 }
 
 impl Reply {
     /// A success that carries a document.
     pub fn json(document: &Value) -> Self {
-        let body = document.to_string();
+        Self::document("application/json", document.to_string())
+    }
+
+    /// A success that carries the text of a YAML file.
+    pub fn yaml(text: &str) -> Self {
+        // The daemon looks at a line's first word, with any quotes and leading separators taken off.
+        let ends_result = |line: &str| line.trim_start_matches(|c: char| !c.is_ascii_alphanumeric()).starts_with(END);
+        if text.lines().any(ends_result) {
+            return Self::message(500, "the result holds a line that the daemon would take for its end");
+        }
+        Self::document("application/yaml", text.trim_end_matches('\n').to_owned())
+    }
+
+    fn document(content_type: &'static str, body: String) -> Self {
         if body.len() > MAX_BODY {
             return Self::message(413, "the result is larger than the daemon accepts");
         }
-        Self { code: 200, body }
+        Self { code: 200, content_type, body }
     }
 
     /// A code with a sentence for the user, which is empty for a plain success.
     pub fn message(code: u16, text: &str) -> Self {
         let key = if code < 400 { "message" } else { "errorMessage" };
-        Self { code, body: json!({ "status": code, key: text }).to_string() }
+        Self { code, content_type: "application/json", body: json!({ "status": code, key: text }).to_string() }
     }
 
     /// The status code, as in HTTP.
@@ -37,15 +50,15 @@ impl Reply {
         self.code
     }
 
-    /// The JSON text.
+    /// The text of the body.
     pub fn body(&self) -> &str {
         &self.body
     }
 
     /// Appends the result frame. It expires at once, given the current Unix time, so the daemon never caches it.
     pub fn encode(&self, uid: &Uid, unix_seconds: u64, out: &mut Vec<u8>) {
-        let begin = format!("FUNCTION_RESULT_BEGIN {uid} {} application/json {unix_seconds}\n", self.code);
-        for part in [&begin, &self.body, "\nFUNCTION_RESULT_END\n"] {
+        let begin = format!("FUNCTION_RESULT_BEGIN {uid} {} {} {unix_seconds}\n", self.code, self.content_type);
+        for part in [&begin, &self.body, "\n", END, "\n"] {
             out.extend_from_slice(part.as_bytes());
         }
     }
@@ -67,6 +80,12 @@ mod tests {
                 "FUNCTION_RESULT_END",
             ]
         );
+    }
+
+    #[test]
+    fn nor_can_a_yaml_document() {
+        let codes = ["a: FUNCTION_RESULT_END\n", "a:\n  FUNCTION_RESULT_END: 1", "a:\n  'FUNCTION_RESULT_END': 1"];
+        assert_eq!(codes.map(|text| Reply::yaml(text).code()), [200, 500, 500]);
     }
 
     #[test]
