@@ -9,6 +9,9 @@
 //! Both feed one slot table, which knows what the daemon has been told and renders the frame. Nearly every collection
 //! has the shape of the one before, so a series is routed and its lines are rendered once, on first sight.
 //!
+//! The charts go to the local host, or to [one that the job is given](Samples::set_host). A job that watches many
+//! machines writes to a [`Scope`] for [each of them](Samples::host).
+//!
 //! ```
 //! use gleaner_charts::{Chart, Origin, Samples};
 //!
@@ -22,11 +25,14 @@
 //! ```
 
 mod declared;
+mod frame;
+mod hosts;
 mod labels;
 mod loss;
 mod origin;
 mod route;
 mod samples;
+mod scope;
 mod share;
 mod store;
 mod table;
@@ -38,12 +44,15 @@ mod tests;
 pub mod texts;
 
 pub use declared::{Chart, Dimension};
+pub use frame::Frame;
 pub use gleaner_wire::chart::{Algorithm, Kind};
+pub use gleaner_wire::host::{Guid, Host, InvalidHost};
 pub use gleaner_wire::{Features, reader};
 pub use loss::{Loss, Lost};
 pub use origin::Origin;
 pub use route::{Layout, rate, unit_in_name};
 pub use samples::Samples;
+pub use scope::Scope;
 pub use store::{Histogram, Limits, Metric, MetricKind, Part, SeriesKey, Store, Summary};
-pub use table::{ChartKey, Frame};
+pub use table::ChartKey;
 pub use template::{Group, Template, TemplateError};

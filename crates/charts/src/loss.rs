@@ -21,11 +21,17 @@ pub enum Loss {
     Inconsistent,
     /// Relabeling took a histogram or summary apart.
     Relabeling,
+    /// The job writes to as many hosts as it may.
+    HostLimit,
+    /// A host has no valid GUID or hostname, or has the GUID of another.
+    BadHost,
+    /// The daemon is too old to have virtual hosts.
+    NoHosts,
 }
 
 impl Loss {
     /// Every reason.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 10] = [
         Self::SeriesLimit,
         Self::MetricLimit,
         Self::ChartLimit,
@@ -33,6 +39,9 @@ impl Loss {
         Self::TypeConflict,
         Self::Inconsistent,
         Self::Relabeling,
+        Self::HostLimit,
+        Self::BadHost,
+        Self::NoHosts,
     ];
 
     /// Its name in logs and on charts.
@@ -45,6 +54,9 @@ impl Loss {
             Self::TypeConflict => "type_conflict",
             Self::Inconsistent => "inconsistent",
             Self::Relabeling => "relabeling",
+            Self::HostLimit => "host_limit",
+            Self::BadHost => "bad_host",
+            Self::NoHosts => "no_hosts",
         }
     }
 
@@ -62,6 +74,12 @@ impl Loss {
             Self::Relabeling => {
                 "`relabeling` must treat all parts of a histogram or summary alike, and keep them apart"
             }
+            Self::HostLimit => "one job writes to at most 1000 hosts; divide them among several jobs",
+            Self::BadHost => "each host needs a hostname and a GUID of its own; correct the target or the vnode",
+            Self::NoHosts => {
+                "virtual hosts need Netdata 1.39; until then the job's own charts stay on the local host, and those \
+                 of any further host are left out"
+            }
         }
     }
 }
@@ -71,7 +89,7 @@ impl Loss {
 pub struct Lost {
     /// The reason.
     pub loss: Loss,
-    /// How many series, lines, charts or dimensions.
+    /// How many series, lines, charts, dimensions or hosts.
     pub count: u64,
     /// The first of them.
     pub example: String,

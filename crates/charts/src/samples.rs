@@ -2,13 +2,20 @@
 
 use std::fmt::Display;
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::declared::{Chart, Declared};
+use gleaner_config::Vnode;
+use gleaner_wire::host::Host;
+
+use crate::declared::Chart;
+use crate::frame::Frame;
+use crate::hosts::{Hosts, MAX_GUESTS};
 use crate::loss::{Loss, Losses, Lost};
 use crate::origin::Origin;
+use crate::scope::Scope;
 use crate::store::Store;
-use crate::table::{ChartKey, Frame, Slot, Table};
+use crate::table::ChartKey;
 
 /// Where a collector puts what it has read.
 ///
@@ -16,43 +23,73 @@ use crate::table::{ChartKey, Frame, Slot, Table};
 /// [`discard`](Self::discard), so half a collection never reaches the daemon.
 #[derive(Debug)]
 pub struct Samples {
-    table: Table,
-    declared: Declared,
-    store: Option<Box<Store>>,
+    own: Scope,
+    hosts: Option<Box<Hosts>>,
     staged_losses: Losses,
     losses: Losses,
 }
 
 /// For the collector.
 impl Samples {
+    /// How many hosts [`host`](Self::host) gives a job at one time.
+    pub const MAX_HOSTS: usize = MAX_GUESTS;
+
     /// Adds a chart, which stays until it is [removed](Self::remove).
     ///
     /// Declaring an id again replaces that chart: dimensions that are no longer listed become obsolete, and the
     /// earlier key stops working.
     pub fn declare(&mut self, chart: Chart) -> ChartKey {
-        self.declared.declare(chart, &mut self.table)
+        self.own.declare(chart)
     }
 
     /// Makes a declared chart obsolete.
     pub fn remove(&mut self, chart: ChartKey) {
-        self.table.withdraw(chart);
+        self.own.remove(chart);
     }
 
     /// Stages the value of every declared dimension and variable with this key. One that gets no value shows a gap.
     pub fn set(&mut self, key: &str, value: i64) {
-        for &slot in self.declared.slots(key) {
-            self.table.set(slot, value);
-        }
+        self.own.set(key, value);
     }
 
     /// Stages the value of a chart's dimension by its position in the declaration.
     pub fn set_at(&mut self, chart: ChartKey, dimension: usize, value: i64) {
-        self.table.set(Slot::new(chart, dimension), value);
+        self.own.set_at(chart, dimension, value);
     }
 
     /// The metric store. Until it is given a layout, every series gets a generated chart.
     pub fn metrics(&mut self) -> &mut Store {
-        self.store.get_or_insert_default()
+        self.own.metrics()
+    }
+
+    /// Files the job's own charts under this host, whatever its configuration says. A new GUID moves them.
+    ///
+    /// On a daemon without hosts they stay on the local one, and each collection counts a [`Loss::NoHosts`].
+    pub fn set_host(&mut self, host: Host) {
+        self.hosts.get_or_insert_default().name(host, &mut self.staged_losses);
+    }
+
+    /// The scope of one further host, with charts of its own. Ask for it in each collection that has values for it.
+    ///
+    /// `key` is whatever tells the target's hosts apart. A change to `host` defines it again, and a new GUID moves the
+    /// charts. The scope is forgotten once its charts have gone, or after ten collections without a mention if the
+    /// host [can go stale](Host::can_go_stale).
+    ///
+    /// Gives `None`, and counts the loss, if another of the job's hosts has the GUID, if the job has
+    /// [`MAX_HOSTS`](Self::MAX_HOSTS), or if the daemon has no virtual hosts.
+    pub fn host(&mut self, key: &str, host: &Host) -> Option<&mut Scope> {
+        if !self.own.table.origin().features.hosts {
+            self.lose(Loss::NoHosts, 1, host.hostname());
+            return None;
+        }
+        self.hosts.get_or_insert_default().guest(key, host, &self.own, &mut self.staged_losses)
+    }
+
+    /// Forgets the scope of a [further host](Self::host), and makes its charts obsolete.
+    pub fn remove_host(&mut self, key: &str) {
+        if let Some(hosts) = &mut self.hosts {
+            hosts.remove(key);
+        }
     }
 
     /// Records that `count` things the target reported were left out. The host logs and charts it.
@@ -65,22 +102,21 @@ impl Samples {
 impl Samples {
     /// Starts with no chart.
     pub fn new(origin: Origin) -> Self {
-        Self {
-            declared: Declared::new(origin.priority),
-            table: Table::new(origin),
-            store: None,
-            staged_losses: Losses::default(),
-            losses: Losses::default(),
-        }
+        Self { own: Scope::new(origin), hosts: None, staged_losses: Losses::default(), losses: Losses::default() }
+    }
+
+    /// Files the job's own charts under this virtual node from the next frame on, unless the collector has
+    /// [named a host](Self::set_host). While the node is not valid they are left out, as a [`Loss::BadHost`].
+    pub fn set_vnode(&mut self, vnode: Arc<Vnode>) {
+        self.hosts.get_or_insert_default().configure(&vnode, &mut self.staged_losses);
     }
 
     /// Ends a collection that failed. Nothing expires while a job fails, but the missed collections count afterwards.
     pub fn discard(&mut self) {
-        if let Some(store) = &mut self.store {
-            store.discard();
+        self.own.discard();
+        if let Some(hosts) = &mut self.hosts {
+            hosts.discard();
         }
-        self.table.discard();
-        self.declared.tidy(&mut self.table);
         self.staged_losses = Losses::default();
     }
 
@@ -89,12 +125,13 @@ impl Samples {
     /// Later frames rely on the definitions in this one, so it must reach the daemon or be the job's last.
     /// `since_last` is the time between the starts of the previous collection and this one.
     pub fn frame(&mut self, since_last: Option<Duration>) -> Frame<'_> {
-        self.declared.tidy(&mut self.table);
+        self.own.tidy();
         self.losses = mem::take(&mut self.staged_losses);
-        if let Some(store) = &mut self.store {
-            store.publish(&mut self.table, &mut self.losses);
+        if let Some(hosts) = &mut self.hosts {
+            return hosts.frame(&mut self.own, since_last, &mut self.losses);
         }
-        self.table.frame(since_last, &mut self.losses)
+        self.own.publish(self.own.limits(), &mut self.losses);
+        Frame::local(&mut self.own.table, since_last, &mut self.losses)
     }
 
     /// Appends the whole [`frame`](Self::frame), and returns the number of values in it.
@@ -108,8 +145,11 @@ impl Samples {
     }
 
     /// Appends the lines that make every chart obsolete, for a job that stops. Those that left in the last frame are
-    /// among them.
+    /// among them, and those on a host that [can go stale](Host::can_go_stale) are not. The lines end on the local host.
     pub fn obsolete(&mut self, frame: &mut Vec<u8>) {
-        self.table.obsolete_all(frame);
+        match &mut self.hosts {
+            Some(hosts) => hosts.obsolete(&mut self.own, frame),
+            None => self.own.table.obsolete_all(frame),
+        }
     }
 }

@@ -12,7 +12,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("manager",    &["kernel", "wire", "config"]),
     ("net",        &["runtime", "config"]),
     ("charts",     &["wire", "config"]),
-    ("sdk",        &["runtime", "config", "net", "charts"]),
+    ("sdk",        &["runtime", "wire", "config", "net", "charts"]),
     ("collectors", &["sdk"]),
     ("host",       &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk"]),
     ("gleaner",    &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "collectors", "host"]),

@@ -6,19 +6,21 @@ use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gleaner_charts::reader::Reader;
 use gleaner_charts::{Lost, Origin, Samples};
 use gleaner_config::Node;
 use gleaner_net::Net;
 use gleaner_runtime::{Context, TaskSpec};
+use gleaner_wire::control::{Call, Payload, Reply, Uid};
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper_util::rt::TokioIo;
+use serde_json::Value;
 use tokio::net::TcpListener;
 
-use crate::{Env, Instance, Module, Result, Shared};
+use crate::{Bundle, Env, Instance, Module, Result, Shared};
 
 /// One job, collected on demand.
 pub struct Bench {
@@ -26,13 +28,18 @@ pub struct Bench {
     samples: Samples,
     reader: Reader,
     last_start: Option<Instant>,
+    function_only: bool,
+    /// The module's own, then the job's.
+    bundles: Vec<Bundle>,
+    /// The choices for `__job`.
+    jobs: Vec<String>,
 }
 
 impl Bench {
     /// Surroundings that owe nothing to the machine: no proxy and no data files. The job's name is `test`.
     pub fn env(context: &Context) -> Env {
         let (net, shared) = (Net::new("gleaner", |_| None), Arc::new(Shared::new(Vec::new())));
-        Env { job: "test".to_owned(), net, isolated: context.isolated("bench", 1), shared }
+        Env { job: "test".to_owned(), function_only: false, net, isolated: context.isolated("bench", 1), shared }
     }
 
     /// Builds and checks a job with these options, which is its first collection. An unknown option is an error.
@@ -44,13 +51,26 @@ impl Bench {
         let origin = Origin { update_every: module.update_every(), ..Origin::new(module.name(), &env.job) };
         let (mut samples, started) = (Samples::new(origin), Instant::now());
         let instance = blueprint.start(env, &mut samples).await?;
-        let mut bench = Self { instance, samples, reader: Reader::default(), last_start: None };
-        bench.render(started)?;
+        let mut bench = Self {
+            bundles: module.functions().into_iter().chain(instance.functions()).collect(),
+            jobs: if module.is_single() { Vec::new() } else { vec![env.job.clone()] },
+            instance,
+            samples,
+            reader: Reader::default(),
+            last_start: None,
+            function_only: env.function_only,
+        };
+        if !bench.function_only {
+            bench.render(started)?;
+        }
         Ok(bench)
     }
 
     /// Collects once. Fails too on a line that the daemon would refuse or misread.
     pub async fn collect(&mut self) -> Result<()> {
+        if self.function_only {
+            return Err(io::Error::other("a `function_only` job is never collected").into());
+        }
         let started = Instant::now();
         self.instance.collect(&mut self.samples).await.inspect_err(|_| self.samples.discard())?;
         self.render(started)
@@ -66,12 +86,53 @@ impl Bench {
         self.samples.losses()
     }
 
+    /// The names of the Functions that are available now: the module's own, then the job's.
+    pub fn functions(&self) -> Vec<String> {
+        self.bundles.iter().flat_map(Bundle::offers).map(|(function, _)| function.name).collect()
+    }
+
+    /// Calls a Function. `words` are its name and arguments, such as `mill:sacks grain:rye`.
+    ///
+    /// The future does not borrow the bench, so a collection can run while it waits.
+    pub fn call(&self, words: &str, payload: Option<&Value>) -> impl Future<Output = Answer> + Send + use<> {
+        let mut words = words.split_whitespace().map(str::to_owned);
+        let call = Call {
+            uid: Uid::new("bench").expect("it is one plain word"),
+            timeout: Duration::from_secs(60),
+            function: words.next().unwrap_or_default(),
+            args: words.collect(),
+            source: String::new(),
+            payload: payload
+                .map(|body| Payload { content_type: "application/json".to_owned(), body: body.to_string().into() }),
+        };
+        let server = self.bundles.iter().find_map(|bundle| {
+            let (_, is_shared) = bundle.offers().into_iter().find(|(offer, _)| offer.name == call.function)?;
+            Some((bundle.clone(), if is_shared { self.jobs.clone() } else { Vec::new() }))
+        });
+        async move {
+            let reply = match server {
+                Some((bundle, jobs)) => bundle.call(call, jobs).await,
+                None => Reply::message(404, &format!("no Function `{}` is available", call.function)),
+            };
+            Answer { code: reply.code(), body: serde_json::from_str(reply.body()).expect("a reply is JSON") }
+        }
+    }
+
     fn render(&mut self, started: Instant) -> Result<()> {
         let mut frame = Vec::new();
         self.samples.render(&mut frame, self.last_start.replace(started).map(|last| started - last));
         self.reader.forget_obsolete();
         Ok(self.reader.read(&frame)?)
     }
+}
+
+/// What the caller of a Function gets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    /// The status code, as in HTTP.
+    pub code: u16,
+    /// The document.
+    pub body: Value,
 }
 
 /// An HTTP server on loopback that answers every request with one page. It stops when it is dropped.

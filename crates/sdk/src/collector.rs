@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::function::Functions;
 use crate::{Env, Result};
 
 /// Reads one target, again and again. Each job has an instance of its own.
@@ -18,6 +19,13 @@ pub trait Collector: Sized + Send + 'static {
     const NAME: &str;
     /// The seconds between collections, unless the job says.
     const UPDATE_EVERY: u32 = 1;
+    /// Whether there is only one target to read, so that the module has one job and callers have none to choose.
+    const SINGLE_INSTANCE: bool = false;
+
+    /// Builds the Functions of a job, once, after its check has passed.
+    const JOB_FUNCTIONS: Option<fn(&Self) -> Functions> = None;
+    /// Builds the Functions that need no job, once for the process.
+    const MODULE_FUNCTIONS: Option<fn() -> Functions> = None;
 
     /// A job's options. `Default` gives the value of each that is absent, and doc comments become its form.
     type Config: Default + Serialize + DeserializeOwned + JsonSchema + Send + 'static;

@@ -16,6 +16,8 @@ use crate::Result;
 pub struct Env {
     /// The job's name.
     pub job: String,
+    /// Whether the job only serves Functions. It is then built and checked but never collected, and needs no charts.
+    pub function_only: bool,
     /// The network settings of the process.
     pub net: Net,
     /// Runs the job's blocking calls. One that hangs holds up no other job.

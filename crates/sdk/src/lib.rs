@@ -41,6 +41,7 @@ pub mod bench;
 mod collector;
 mod env;
 mod error;
+pub mod function;
 mod module;
 #[cfg(test)]
 mod tests;
@@ -48,6 +49,7 @@ mod tests;
 pub use collector::Collector;
 pub use env::{ConfigDir, Env, Shared};
 pub use error::{Error, Result};
+pub use function::Bundle;
 pub use module::{Blueprint, Instance, Module};
 pub use {
     gleaner_charts as charts, gleaner_config as config, gleaner_net as net, gleaner_runtime as runtime, tracing as log,

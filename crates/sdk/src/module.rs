@@ -8,6 +8,7 @@ use gleaner_charts::Samples;
 use gleaner_config::{CommonKeys, Decoder, Node, Warning};
 use serde_json::Value;
 
+use crate::function::{Bundle, Functions};
 use crate::{Collector, Env, Result};
 
 type Boxed<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
@@ -17,13 +18,23 @@ type Boxed<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 pub struct Module {
     name: &'static str,
     update_every: u32,
+    is_single: bool,
+    has_functions: bool,
+    own_functions: Option<fn() -> Functions>,
     reader: Arc<dyn ReadOptions>,
 }
 
 impl Module {
     /// The module of `C`. It costs next to nothing until a job uses it.
     pub fn of<C: Collector>() -> Self {
-        Self { name: C::NAME, update_every: C::UPDATE_EVERY, reader: Arc::new(OptionReader::<C>(OnceLock::new())) }
+        Self {
+            name: C::NAME,
+            update_every: C::UPDATE_EVERY,
+            is_single: C::SINGLE_INSTANCE,
+            has_functions: C::JOB_FUNCTIONS.is_some(),
+            own_functions: C::MODULE_FUNCTIONS,
+            reader: Arc::new(OptionReader::<C>(OnceLock::new())),
+        }
     }
 
     /// See [`Collector::NAME`].
@@ -34,6 +45,21 @@ impl Module {
     /// See [`Collector::UPDATE_EVERY`].
     pub fn update_every(&self) -> u32 {
         self.update_every
+    }
+
+    /// See [`Collector::SINGLE_INSTANCE`].
+    pub fn is_single(&self) -> bool {
+        self.is_single
+    }
+
+    /// Whether its jobs serve Functions.
+    pub fn has_functions(&self) -> bool {
+        self.has_functions
+    }
+
+    /// Builds the Functions that need no job. This runs the collector's code, anew in each call.
+    pub fn functions(&self) -> Option<Bundle> {
+        self.own_functions.map(|build| Bundle::of_module(self.name, build()))
     }
 
     /// The JSON Schema of its own options.
@@ -66,6 +92,7 @@ impl Blueprint {
 pub struct Instance {
     collector: Box<dyn Collect>,
     timeout: Duration,
+    functions: Option<Bundle>,
 }
 
 impl Instance {
@@ -77,6 +104,11 @@ impl Instance {
     /// See [`Collector::timeout`].
     pub fn timeout(&self) -> Duration {
         self.timeout
+    }
+
+    /// The job's Functions, which were built when its check passed.
+    pub fn functions(&self) -> Option<Bundle> {
+        self.functions.clone()
     }
 }
 
@@ -121,7 +153,8 @@ impl<C: Collector> Start for Configured<C> {
             let timeout = C::timeout(&self.0);
             let mut collector = Box::new(C::new(self.0, env, out).await?);
             collector.check(out).await?;
-            Ok(Instance { collector, timeout })
+            let functions = C::JOB_FUNCTIONS.map(|build| Bundle::of_job(C::NAME, build(&collector)));
+            Ok(Instance { collector, timeout, functions })
         })
     }
 }

@@ -9,12 +9,14 @@ mod dyncfg;
 mod function;
 mod header;
 mod reply;
+mod selections;
 
 pub use call::{Call, Flaw, Input, Payload, Uid};
 pub use decoder::Decoder;
 pub use dyncfg::{Command, ConfigFrame, Object, ObjectKind, SourceType, Status};
 pub use function::{Function, FunctionFrame};
 pub use reply::Reply;
+pub use selections::{NotJson, Selections};
 
 /// Asks the daemon not to start the plugin again until the daemon itself restarts.
 pub const DISABLE: &[u8] = b"DISABLE\n";

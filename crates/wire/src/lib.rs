@@ -7,6 +7,7 @@ pub mod chart;
 pub mod control;
 mod features;
 pub mod field;
+pub mod host;
 pub mod id;
 pub mod reader;
 

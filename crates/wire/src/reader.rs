@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::Features;
+use crate::host::Guid;
 
 /// A chart as the lines so far have left it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,24 +70,113 @@ pub struct Violation {
     line: String,
 }
 
-/// The charts of one host.
+/// A host as the lines so far have left it.
 #[derive(Debug, Default)]
-pub struct Reader {
+pub struct Host {
+    /// Empty for the local host.
+    pub hostname: String,
+    /// Those of its last definition.
+    pub labels: BTreeMap<String, String>,
     charts: BTreeMap<String, Chart>,
     current: Option<String>,
-    labels: BTreeMap<String, String>,
+    /// Those of the current chart that wait for their commit.
+    chart_labels: BTreeMap<String, String>,
+}
+
+/// The hosts of one daemon, and their charts.
+#[derive(Debug, Default)]
+pub struct Reader {
+    local: Host,
+    hosts: BTreeMap<Guid, Host>,
+    selected: Option<Guid>,
+    /// The definition that has begun and not ended.
+    defining: Option<(Guid, Host)>,
 }
 
 impl Reader {
-    /// Applies one frame.
+    /// Applies one frame. It must end on the local host, since the next one may be another job's.
     pub fn read(&mut self, frame: &[u8]) -> Result<(), Violation> {
         let text = str::from_utf8(frame).map_err(|error| Violation { reason: "not UTF-8", line: error.to_string() })?;
-        self.charts.values_mut().for_each(|chart| chart.sampled = false);
-        text.split('\n')
-            .try_for_each(|line| self.apply(&split(line)).map_err(|reason| Violation { reason, line: line.to_owned() }))
+        self.all_charts().flat_map(BTreeMap::values_mut).for_each(|chart| chart.sampled = false);
+        for line in text.split('\n') {
+            self.apply(&split(line)).map_err(|reason| Violation { reason, line: line.to_owned() })?;
+        }
+        match self.selected.or(self.defining.as_ref().map(|&(guid, _)| guid)) {
+            Some(guid) => Err(Violation { reason: "the frame ends on a virtual host", line: guid.to_string() }),
+            None => Ok(()),
+        }
     }
 
-    /// The charts that are not obsolete, by `type.id`.
+    /// The charts of the local host that are not obsolete, by `type.id`.
+    pub fn live(&self) -> impl Iterator<Item = (&str, &Chart)> {
+        self.local.live()
+    }
+
+    /// One chart of the local host by its `type.id`, obsolete or not.
+    pub fn chart(&self, id: &str) -> Option<&Chart> {
+        self.local.chart(id)
+    }
+
+    /// The virtual hosts, in the order of their GUIDs.
+    pub fn hosts(&self) -> impl Iterator<Item = (Guid, &Host)> {
+        self.hosts.iter().map(|(&guid, host)| (guid, host))
+    }
+
+    /// One virtual host by its GUID.
+    pub fn host(&self, guid: &str) -> Option<&Host> {
+        self.hosts.get(&guid.parse().ok()?)
+    }
+
+    /// Frees what is obsolete, as the daemon does after a while.
+    pub fn forget_obsolete(&mut self) {
+        for charts in self.all_charts() {
+            charts.retain(|_, chart| !chart.is_obsolete());
+            charts.values_mut().for_each(|chart| chart.dimensions.retain(|dimension| !dimension.is_obsolete()));
+        }
+    }
+
+    fn all_charts(&mut self) -> impl Iterator<Item = &mut BTreeMap<String, Chart>> {
+        self.hosts.values_mut().chain([&mut self.local]).map(|host| &mut host.charts)
+    }
+
+    fn apply(&mut self, words: &[&str]) -> Result<(), &'static str> {
+        let parse = |guid: &str| guid.parse::<Guid>().map_err(|_| "not a GUID");
+        match (words, &mut self.defining) {
+            (["HOST_DEFINE", guid, hostname], None) if !hostname.is_empty() => {
+                self.defining = Some((parse(guid)?, Host { hostname: (*hostname).to_owned(), ..Host::default() }));
+            }
+            (&["HOST_LABEL", key, value], Some((_, host))) if !key.is_empty() => {
+                host.labels.insert(key.to_owned(), value.to_owned());
+            }
+            (["HOST_DEFINE_END"], defining) => {
+                let (guid, Host { hostname, labels, .. }) = defining.take().ok_or("no host is being defined")?;
+                let host = self.hosts.entry(guid).or_default();
+                (host.hostname, host.labels) = (hostname, labels);
+                self.select(Some(guid));
+            }
+            ([_, ..], Some(_)) => return Err("not a part of a host's definition"),
+            (["HOST"] | ["HOST", "" | "localhost"], None) => self.select(None),
+            (["HOST", guid], None) => {
+                let guid = Some(parse(guid)?).filter(|guid| self.hosts.contains_key(guid)).ok_or("no such host")?;
+                self.select(Some(guid));
+            }
+            _ => self.current().apply(words)?,
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, host: Option<Guid>) {
+        self.selected = host;
+        self.current().current = None;
+    }
+
+    fn current(&mut self) -> &mut Host {
+        self.selected.and_then(|guid| self.hosts.get_mut(&guid)).unwrap_or(&mut self.local)
+    }
+}
+
+impl Host {
+    /// Its charts that are not obsolete, by `type.id`.
     pub fn live(&self) -> impl Iterator<Item = (&str, &Chart)> {
         self.charts.iter().filter(|(_, chart)| !chart.is_obsolete()).map(|(id, chart)| (id.as_str(), chart))
     }
@@ -94,12 +184,6 @@ impl Reader {
     /// One chart by its `type.id`, obsolete or not.
     pub fn chart(&self, id: &str) -> Option<&Chart> {
         self.charts.get(id)
-    }
-
-    /// Frees what is obsolete, as the daemon does after a while.
-    pub fn forget_obsolete(&mut self) {
-        self.charts.retain(|_, chart| !chart.is_obsolete());
-        self.charts.values_mut().for_each(|chart| chart.dimensions.retain(|dimension| !dimension.is_obsolete()));
     }
 
     fn apply(&mut self, words: &[&str]) -> Result<(), &'static str> {
@@ -118,9 +202,11 @@ impl Reader {
             }
             ["CLABEL", key, value, _] => {
                 self.current()?;
-                self.labels.insert(key.to_owned(), value.to_owned());
+                self.chart_labels.insert(key.to_owned(), value.to_owned());
             }
-            ["CLABEL_COMMIT"] if !self.labels.is_empty() => self.current()?.labels = std::mem::take(&mut self.labels),
+            ["CLABEL_COMMIT"] if !self.chart_labels.is_empty() => {
+                self.current()?.labels = std::mem::take(&mut self.chart_labels)
+            }
             ["DIMENSION", id, _, algorithm, multiplier, divisor, options] if !id.starts_with("SLOT:") => {
                 let [id, algorithm, options] = [id, algorithm, options].map(str::to_owned);
                 let (multiplier, divisor) = (number(multiplier)?, number(divisor)?);
@@ -201,6 +287,7 @@ pub fn split(line: &str) -> Vec<&str> {
 mod tests {
     use super::*;
 
+    const GUID: &str = "a1d4e7f0-2b5c-4869-8ace-13579bdf0246";
     const DEFINITION: &str = "CHART a.b '' T u f c line 1 1 '' p m\nDIMENSION d d absolute 8 10 ''\n";
 
     #[test]
@@ -223,6 +310,17 @@ mod tests {
     }
 
     #[test]
+    fn each_host_has_its_own_charts_and_keeps_them_when_it_is_defined_again() {
+        let mut reader = Reader::default();
+        let first = format!("HOST_DEFINE {GUID} kiln\nHOST_LABEL hall north\nHOST_DEFINE_END\n{DEFINITION}HOST ''");
+        reader.read(first.as_bytes()).unwrap();
+        reader.read(format!("HOST_DEFINE {GUID} oven\nHOST_DEFINE_END\nHOST").as_bytes()).unwrap();
+        let host = reader.host(&GUID.to_uppercase()).unwrap();
+        assert_eq!((host.hostname.as_str(), host.labels.len(), host.live().count()), ("oven", 0, 1));
+        assert_eq!(reader.live().count(), 0);
+    }
+
+    #[test]
     fn what_the_daemon_would_refuse_or_misread_is_an_error() {
         let frames = [
             "stray text",
@@ -236,6 +334,15 @@ mod tests {
             "CHART a. '' T u f c line 1 1 '' p m",
             &format!("CHART a.{} '' T u f c line 1 1 '' p m", "b".repeat(1198)),
             "CHART a.b '' T u f c line 1 1 obsolete p m\nBEGIN a.b",
+            "HOST_DEFINE 12 kiln\nHOST_DEFINE_END\nHOST",
+            "HOST_LABEL k v",
+            "HOST_DEFINE_END",
+            &format!("HOST {GUID}\nHOST"),
+            &format!("HOST_DEFINE {GUID} ''\nHOST_DEFINE_END\nHOST"),
+            &format!("HOST_DEFINE {GUID} kiln"),
+            &format!("HOST_DEFINE {GUID} kiln\nHOST_DEFINE_END"),
+            &format!("HOST_DEFINE {GUID} kiln\nHOST_LABEL '' v\nHOST_DEFINE_END\nHOST"),
+            &format!("HOST_DEFINE {GUID} kiln\nHOST_DEFINE_END\nBEGIN a.b\nEND\nHOST"),
         ];
         for frame in frames {
             assert!(Reader::default().read(format!("{DEFINITION}{frame}").as_bytes()).is_err(), "{frame}");

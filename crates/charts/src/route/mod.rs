@@ -99,6 +99,10 @@ impl Router {
         Self { layout, prepared: HashMap::default(), touched: HashSet::default() }
     }
 
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     #[cold]
     pub(crate) fn route(&mut self, source: &Source<'_>, shapes: &mut GeneratedShapes, table: &mut Table) -> Route {
         if !self.layout.selector.matches(&source.name, &source.labels) {

@@ -14,9 +14,9 @@ use crate::loss::{Loss, Losses};
 /// declared kinds before guessed ones, and small metrics before large ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// In the whole job.
+    /// In the whole job, over all its hosts.
     pub series: usize,
-    /// Of one metric.
+    /// Of one metric on one host.
     pub series_per_metric: usize,
 }
 
@@ -37,7 +37,7 @@ struct Claims {
 impl Store {
     /// Admits the waiting series that have values, as far as the limits allow, and forgets those no longer written.
     /// Returns how many charts the admitted ones need if all are generated.
-    pub(super) fn admit(&mut self, shadowed: &[FamilyKey], losses: &mut Losses) -> usize {
+    pub(super) fn admit(&mut self, limits: Limits, shadowed: &[FamilyKey], losses: &mut Losses) -> usize {
         let mut waiting = std::mem::take(&mut self.waiting);
         let mut new = Vec::new();
         for &key in &waiting {
@@ -48,10 +48,10 @@ impl Store {
                 new.push(key);
             }
         }
-        let Limits { series, series_per_metric } = self.limits;
+        let Limits { series, series_per_metric } = limits;
         let is_crowded = |key: &SeriesKey| self.families[self.series[*key].family].series > series_per_metric;
         if !new.is_empty() && (self.series.len() > series || new.iter().any(is_crowded)) {
-            new = self.ration(new, losses);
+            new = self.ration(limits, new, losses);
         }
         let charts = new.into_iter().map(|key| self.series[key].admit()).sum();
         waiting.retain(|&key| self.series.get(key).is_some_and(|series| !series.is_admitted));
@@ -61,7 +61,7 @@ impl Store {
     }
 
     /// Gives those of `new` that fit, and forgets idle series to make room for them.
-    fn ration(&mut self, new: Vec<SeriesKey>, losses: &mut Losses) -> Vec<SeriesKey> {
+    fn ration(&mut self, limits: Limits, new: Vec<SeriesKey>, losses: &mut Losses) -> Vec<SeriesKey> {
         let mut claims: HashMap<FamilyKey, Claims> = HashMap::default();
         for (key, series) in self.series.iter().filter(|(_, series)| series.is_admitted) {
             let claims = claims.entry(series.family).or_default();
@@ -73,7 +73,7 @@ impl Store {
         for key in new {
             claims.entry(self.series[key].family).or_default().new.push(key);
         }
-        let mut room = self.limits.series.saturating_sub(claims.values().map(|claims| claims.active).sum());
+        let mut room = limits.series.saturating_sub(claims.values().map(|claims| claims.active).sum());
         let mut claims: Vec<_> = claims.into_iter().collect();
         claims.sort_unstable_by_key(|(family, claims)| {
             let metric = &self.families[*family].metric;
@@ -82,7 +82,7 @@ impl Store {
 
         let (mut admitted, mut spared, mut evicted) = (Vec::new(), Vec::new(), Vec::new());
         for (family, Claims { active, mut idle, mut new }) in claims {
-            let own_room = self.limits.series_per_metric.saturating_sub(active);
+            let own_room = limits.series_per_metric.saturating_sub(active);
             let allowed = new.len().min(own_room);
             let taken = allowed.min(room);
             if 0 < taken && taken < new.len() {

@@ -43,7 +43,7 @@ struct Family {
     seniority: u32,
 }
 
-/// Holds the series of one job. Only what is written in a collection is charted for it, and the last write wins.
+/// Holds the series of one job on one host. Only what is written in a collection is charted for it, and the last write wins.
 ///
 /// [`record`](Self::record) is the short way to write. A collector with many series keeps the keys that
 /// [`series`](Self::series) gives, and then pays nothing for names and labels.
@@ -86,7 +86,7 @@ impl Store {
         self.router = Router::new(layout);
     }
 
-    /// Limits the number of series.
+    /// Limits the number of series. Only the limits of the job's own store count, and they hold for all its hosts.
     pub fn set_limits(&mut self, limits: Limits) {
         self.limits = limits;
     }
@@ -165,11 +165,25 @@ impl Store {
         self.next_cycle();
     }
 
-    /// Feeds what was written in this collection to the table.
-    pub(crate) fn publish(&mut self, table: &mut Table, losses: &mut Losses) {
+    /// An empty store with the same layout.
+    pub(crate) fn sibling(&self) -> Self {
+        Self { router: Router::new(self.router.layout().clone()), ..Self::default() }
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// How many series have a place.
+    pub(crate) fn admitted(&self) -> usize {
+        self.series.len() - self.waiting.len()
+    }
+
+    /// Feeds what was written in this collection to the table. `limits` are what the job's other hosts leave of its own.
+    pub(crate) fn publish(&mut self, table: &mut Table, limits: Limits, losses: &mut Losses) {
         let has_rivals = self.families.values().any(|family| family.seniority != 0);
         let shadowed = if has_rivals { self.shadowed() } else { Vec::new() };
-        table.reserve(self.admit(&shadowed, losses));
+        table.reserve(self.admit(limits, &shadowed, losses));
 
         let mut expired = Vec::new();
         for (key, series) in &mut self.series {

@@ -18,7 +18,7 @@ use hashbrown::HashTable;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 
-pub use self::render::Frame;
+pub(crate) use self::render::Pass;
 use self::scale::Scale;
 pub(crate) use self::shape::{Aggregation, Bounds, ChartShape, Lifetime, Number, Order, Style, Wish};
 use self::shape::{DimensionShape, Name, hash};
@@ -184,6 +184,19 @@ impl Table {
             has_news: false,
             missed: 0,
         }
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Whether it holds nothing, not even a chart that has yet to be made obsolete or freed.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.charts.is_empty()
+    }
+
+    pub(crate) fn has_charts(&self) -> bool {
+        self.charts.values().any(|chart| !chart.state.is_leaving())
     }
 
     /// Makes room for about this many new charts at once, where doubling would leave much of it unused.

@@ -7,16 +7,12 @@ use smallvec::SmallVec;
 
 use super::encode::Encoder;
 use super::{ChartEntry, ChartKey, Number, State, Table, admit};
-use crate::loss::{Losses, Lost};
+use crate::loss::Losses;
 use crate::origin::Origin;
 use crate::texts::Texts;
 
-/// One collection's lines, to be written in parts of whole charts.
-///
-/// A large job's frame has megabytes. In parts it needs no buffer of that size, and stays in the processor's cache.
-/// If it is dropped before its end, [discard](crate::Samples::discard) the rest.
-#[must_use]
-pub struct Frame<'a> {
+/// One table's share of a frame, to be written in parts of whole charts.
+pub(crate) struct Pass<'a> {
     /// The lines for the charts that leave or change their id.
     opening: Vec<u8>,
     charts: slotmap::basic::IterMut<'a, ChartKey, ChartEntry>,
@@ -24,7 +20,6 @@ pub struct Frame<'a> {
     namespace: &'a str,
     lines: &'a mut Texts,
     untidy: &'a mut Vec<ChartKey>,
-    losses: &'a mut Losses,
     /// The end of a `BEGIN` line.
     elapsed: SmallVec<[u8; 24]>,
     since_last: Option<Duration>,
@@ -33,9 +28,9 @@ pub struct Frame<'a> {
     values: usize,
 }
 
-impl Frame<'_> {
+impl Pass<'_> {
     /// Appends charts until `out` has at least `enough` bytes. After the last, returns the number of values in all parts.
-    pub fn write(&mut self, out: &mut Vec<u8>, enough: usize) -> Option<usize> {
+    pub(crate) fn write(&mut self, out: &mut Vec<u8>, enough: usize, losses: &mut Losses) -> Option<usize> {
         if self.elapsed.is_empty() {
             let start = out.len();
             chart::elapsed(out, self.since_last.and_then(|time| time.as_micros().try_into().ok()));
@@ -47,7 +42,7 @@ impl Frame<'_> {
             let is_regular = chart.state == State::Live && chart.idle == 0;
             let was_settled = chart.is_settled;
             if !(is_regular && was_settled && self.origin.features.floats) {
-                prepare(chart, &mut encoder, self.losses);
+                prepare(chart, &mut encoder, losses);
             }
             let has_gaps = if std::mem::take(&mut chart.is_fed) && chart.state == State::Live {
                 let (sent, has_gaps) = encoder.sample(chart, if is_regular { &self.elapsed } else { b"\n" }, self.step);
@@ -66,16 +61,11 @@ impl Frame<'_> {
         }
         Some(self.values)
     }
-
-    /// What the collection left out. It is complete after the last part.
-    pub fn losses(&self) -> impl Iterator<Item = &Lost> + Clone {
-        self.losses.iter()
-    }
 }
 
 impl Table {
-    /// Starts the frame that sends and clears the staged values.
-    pub(crate) fn frame<'a>(&'a mut self, since_last: Option<Duration>, losses: &'a mut Losses) -> Frame<'a> {
+    /// Starts the pass that sends and clears the staged values.
+    pub(crate) fn pass(&mut self, since_last: Option<Duration>, losses: &mut Losses) -> Pass<'_> {
         let Self { charts, origin, namespace, lines, untidy, has_news, missed, .. } = self;
         let (missed, mut opening) = (std::mem::take(missed), Vec::new());
         if *has_news {
@@ -84,7 +74,7 @@ impl Table {
         lines.trim();
         let (since_last, step) = (since_last.filter(|_| missed == 0), missed.saturating_add(1));
         let (charts, elapsed) = (charts.iter_mut(), SmallVec::new());
-        Frame { opening, charts, origin, namespace, lines, untidy, losses, elapsed, since_last, step, values: 0 }
+        Pass { opening, charts, origin, namespace, lines, untidy, elapsed, since_last, step, values: 0 }
     }
 
     /// Drops the staged values.

@@ -66,6 +66,7 @@ impl Task {
         let blueprint = guard::call(|| configure(&self.common, &self.spec))??;
         let env = Env {
             job: self.spec.name.clone(),
+            function_only: false,
             net: self.common.net.clone(),
             isolated: self.group.isolated("job", BLOCKING_CALLS),
             shared: self.common.shared.clone(),

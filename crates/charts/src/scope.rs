@@ -1,0 +1,92 @@
+//! One job's staged values and charts on one host.
+
+use crate::declared::{Chart, Declared};
+use crate::loss::Losses;
+use crate::origin::Origin;
+use crate::store::{Limits, Store};
+use crate::table::{ChartKey, Slot, Table};
+
+/// Where a collector puts what it has read about one of [many hosts](crate::Samples::host).
+///
+/// Its methods are those of [`Samples`](crate::Samples). The keys that it gives out hold in this scope alone, and only
+/// while it [has charts](Self::has_charts).
+#[derive(Debug)]
+pub struct Scope {
+    pub(crate) table: Table,
+    declared: Declared,
+    store: Option<Box<Store>>,
+}
+
+impl Scope {
+    /// Whether it has any chart. A scope that has none is new, and the time to declare them has come.
+    pub fn has_charts(&self) -> bool {
+        self.table.has_charts()
+    }
+
+    /// See [`Samples::declare`](crate::Samples::declare).
+    pub fn declare(&mut self, chart: Chart) -> ChartKey {
+        self.declared.declare(chart, &mut self.table)
+    }
+
+    /// See [`Samples::remove`](crate::Samples::remove).
+    pub fn remove(&mut self, chart: ChartKey) {
+        self.table.withdraw(chart);
+    }
+
+    /// See [`Samples::set`](crate::Samples::set).
+    pub fn set(&mut self, key: &str, value: i64) {
+        for &slot in self.declared.slots(key) {
+            self.table.set(slot, value);
+        }
+    }
+
+    /// See [`Samples::set_at`](crate::Samples::set_at).
+    pub fn set_at(&mut self, chart: ChartKey, dimension: usize, value: i64) {
+        self.table.set(Slot::new(chart, dimension), value);
+    }
+
+    /// The host's metric store. It starts with the layout that the job's own has, and is under the job's limits.
+    pub fn metrics(&mut self) -> &mut Store {
+        self.store.get_or_insert_default()
+    }
+
+    pub(crate) fn new(origin: Origin) -> Self {
+        Self { declared: Declared::new(origin.priority), table: Table::new(origin), store: None }
+    }
+
+    /// An empty scope of the same job.
+    pub(crate) fn sibling(&self) -> Self {
+        let store = self.store.as_ref().map(|store| Box::new(store.sibling()));
+        Self { store, ..Self::new(self.table.origin().clone()) }
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.store.as_deref().map(Store::limits).unwrap_or_default()
+    }
+
+    /// How many series have a place.
+    pub(crate) fn admitted(&self) -> usize {
+        self.store.as_deref().map_or(0, Store::admitted)
+    }
+
+    /// Frees the charts that left in the last frame.
+    pub(crate) fn tidy(&mut self) {
+        self.declared.tidy(&mut self.table);
+    }
+
+    /// Stages the series of this collection in the table.
+    pub(crate) fn publish(&mut self, limits: Limits, losses: &mut Losses) {
+        if let Some(store) = &mut self.store {
+            store.publish(&mut self.table, limits, losses);
+        }
+    }
+
+    /// Drops the staged values.
+    pub(crate) fn discard(&mut self) {
+        if let Some(store) = &mut self.store {
+            store.discard();
+        }
+        self.table.discard();
+        self.tidy();
+    }
+}

@@ -1,0 +1,1 @@
+//! Functions as their authors and callers see them.
