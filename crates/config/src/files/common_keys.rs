@@ -84,7 +84,7 @@ fn field<'n, T>(
 }
 
 /// The text under `key`, unless it is absent or empty.
-pub(super) fn text<'n>(map: &'n Node, path: Path<'_>, key: &str) -> Result<Option<&'n str>, Error> {
+pub(crate) fn text<'n>(map: &'n Node, path: Path<'_>, key: &str) -> Result<Option<&'n str>, Error> {
     Ok(field(map, path, key, spelling)?.filter(|text| !text.is_empty()))
 }
 
@@ -116,7 +116,7 @@ fn priority(value: &Node) -> Result<Option<u32>, Error> {
     }
 }
 
-fn labels(job: &Node, path: Path<'_>) -> Result<BTreeMap<String, String>, Error> {
+pub(crate) fn labels(job: &Node, path: Path<'_>) -> Result<BTreeMap<String, String>, Error> {
     let entries = field(job, path, "labels", |labels| {
         labels.as_map().ok_or_else(|| Error::unplaced("expected a map of `key: value` pairs"))
     })?;

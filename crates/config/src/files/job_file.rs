@@ -8,6 +8,8 @@ use crate::node::Node;
 const TOP_LEVEL_KEYS: [&str; 4] = ["jobs", "update_every", "autodetection_retry", "priority"];
 
 /// One job as it was written. Whether its module exists, and what its options mean, is for the caller to find out.
+///
+/// Two jobs are equal when they say the same, whatever their lines.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// The module that is to run it.
@@ -22,7 +24,23 @@ pub struct Job {
     pub options: Node,
 }
 
+impl PartialEq for Job {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { module, name, line: _, common, options } = self;
+        (module, name, common, options) == (&other.module, &other.name, &other.common, &other.options)
+    }
+}
+
+impl Eq for Job {}
+
 impl Job {
+    /// Reads what the daemon sends for the job `name`, which is already clean. The command says which job is meant,
+    /// so `name` and `module` in the payload are ignored.
+    pub fn from_payload(module: &str, name: &str, payload: &Node) -> Result<Self, Error> {
+        let (common, options) = CommonKeys::split(payload)?;
+        Ok(Self { module: module.into(), name: name.into(), line: None, common, options })
+    }
+
     /// The job's identity: see [`full_name`].
     pub fn full_name(&self) -> String {
         full_name(&self.module, &self.name)

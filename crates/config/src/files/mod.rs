@@ -1,6 +1,6 @@
 //! The files that a Netdata installation gives a plugin: where they are and what they say.
 
-mod common_keys;
+pub(crate) mod common_keys;
 mod job_file;
 mod main_file;
 mod names;
