@@ -85,7 +85,7 @@ impl Samples {
         self.hosts.get_or_insert_default().guest(key, host, &self.own, &mut self.staged_losses)
     }
 
-    /// Forgets the scope of a [further host](Self::host), and makes its charts obsolete.
+    /// Forgets the scope of a [further host](Self::host), and makes its charts obsolete unless it can go stale.
     pub fn remove_host(&mut self, key: &str) {
         if let Some(hosts) = &mut self.hosts {
             hosts.remove(key);

@@ -54,3 +54,8 @@ pub use module::{Blueprint, Instance, Module};
 pub use {
     gleaner_charts as charts, gleaner_config as config, gleaner_net as net, gleaner_runtime as runtime, tracing as log,
 };
+
+/// Runs the examples of the guide as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/collectors.md")]
+struct Guide;

@@ -55,13 +55,13 @@ impl Collector for Mill {
     }
 }
 
-fn run(test: impl AsyncFnOnce(&Context)) {
+pub(crate) fn run(test: impl AsyncFnOnce(&Context)) {
     let owner = Owner::builder("test").current_thread().build().unwrap();
     owner.block_on(test(&owner.context()));
     assert!(owner.shutdown().unwrap().is_healthy());
 }
 
-fn options(yaml: &str) -> Node {
+pub(crate) fn options(yaml: &str) -> Node {
     Node::from_yaml(yaml.as_bytes()).unwrap()
 }
 
@@ -83,6 +83,7 @@ fn values(bench: &Bench) -> Vec<Option<f64>> {
 fn a_module_describes_its_collector() {
     let module = Module::of::<Mill>();
     assert_eq!((module.name(), module.update_every()), ("mill", 5));
+    assert!(!module.is_single() && !module.has_functions() && module.functions().is_none());
     assert_eq!(module.schema()["properties"]["url"]["description"], "Where the miller counts.");
 }
 

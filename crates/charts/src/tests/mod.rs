@@ -4,6 +4,7 @@ mod churn;
 mod collisions;
 mod declared;
 mod generated;
+mod hosts;
 mod instances;
 mod kinds;
 mod layout;
