@@ -145,7 +145,8 @@ impl Samples {
     }
 
     /// Appends the lines that make every chart obsolete, for a job that stops. Those that left in the last frame are
-    /// among them, and those on a host that [can go stale](Host::can_go_stale) are not. The lines end on the local host.
+    /// among them, and those on a host that [can go stale](Host::can_go_stale) are not. The lines end on the local
+    /// host.
     pub fn obsolete(&mut self, frame: &mut Vec<u8>) {
         match &mut self.hosts {
             Some(hosts) => hosts.obsolete(&mut self.own, frame),

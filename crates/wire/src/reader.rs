@@ -205,7 +205,7 @@ impl Host {
                 self.chart_labels.insert(key.to_owned(), value.to_owned());
             }
             ["CLABEL_COMMIT"] if !self.chart_labels.is_empty() => {
-                self.current()?.labels = std::mem::take(&mut self.chart_labels)
+                self.current()?.labels = std::mem::take(&mut self.chart_labels);
             }
             ["DIMENSION", id, _, algorithm, multiplier, divisor, options] if !id.starts_with("SLOT:") => {
                 let [id, algorithm, options] = [id, algorithm, options].map(str::to_owned);
