@@ -43,7 +43,8 @@ struct Family {
     seniority: u32,
 }
 
-/// Holds the series of one job on one host. Only what is written in a collection is charted for it, and the last write wins.
+/// Holds the series of one job on one host. Only what is written in a collection is charted for it, and the last write
+/// wins.
 ///
 /// [`record`](Self::record) is the short way to write. A collector with many series keeps the keys that
 /// [`series`](Self::series) gives, and then pays nothing for names and labels.
@@ -179,7 +180,8 @@ impl Store {
         self.series.len() - self.waiting.len()
     }
 
-    /// Feeds what was written in this collection to the table. `limits` are what the job's other hosts leave of its own.
+    /// Feeds what was written in this collection to the table. `limits` are what the job's other hosts leave of its
+    /// own.
     pub(crate) fn publish(&mut self, table: &mut Table, limits: Limits, losses: &mut Losses) {
         let has_rivals = self.families.values().any(|family| family.seniority != 0);
         let shadowed = if has_rivals { self.shadowed() } else { Vec::new() };

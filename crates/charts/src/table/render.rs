@@ -29,7 +29,8 @@ pub(crate) struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// Appends charts until `out` has at least `enough` bytes. After the last, returns the number of values in all parts.
+    /// Appends charts until `out` has at least `enough` bytes. After the last, returns the number of values in all
+    /// parts.
     pub(crate) fn write(&mut self, out: &mut Vec<u8>, enough: usize, losses: &mut Losses) -> Option<usize> {
         if self.elapsed.is_empty() {
             let start = out.len();
