@@ -37,7 +37,9 @@ pub use regex::Regex;
 
 pub use crate::decode::Decoder;
 pub use crate::diagnostic::{Error, Warning};
-pub use crate::files::{CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, clean_name, full_name, read_file};
+pub use crate::files::{
+    CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, VnodeFile, clean_name, full_name, read_file,
+};
 pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
 pub use crate::node::{Entry, Node, limits};
 pub use crate::seconds::Seconds;

@@ -28,6 +28,10 @@ pub(crate) struct Options {
     #[arg(short, long = "config-dir", value_name = "DIR")]
     config_dirs: Vec<PathBuf>,
 
+    /// Also read the job files that match this pattern; may be repeated
+    #[arg(short, long = "watch-path", value_name = "GLOB")]
+    watch_paths: Vec<PathBuf>,
+
     /// Log everything
     #[arg(short, long)]
     debug: bool,
@@ -52,6 +56,7 @@ pub(crate) fn run(options: Options, modules: Vec<Module>) -> ExitCode {
         module: Some(options.module).filter(|module| module != "all"),
         jobs: options.jobs,
         config_dirs: options.config_dirs,
+        watch_paths: options.watch_paths,
         debug: options.debug,
         terminal: io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal(),
         env: env::vars_os().collect(),

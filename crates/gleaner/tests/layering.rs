@@ -14,8 +14,9 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("charts",     &["wire", "config"]),
     ("sdk",        &["runtime", "config", "net", "charts"]),
     ("collectors", &["sdk"]),
-    ("host",       &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk"]),
-    ("gleaner",    &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "collectors", "host"]),
+    ("secrets",    &["runtime", "config", "net"]),
+    ("host",       &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "secrets"]),
+    ("gleaner",    &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "collectors", "secrets", "host"]),
 ];
 
 #[test]

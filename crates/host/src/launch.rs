@@ -24,6 +24,8 @@ pub struct Launch {
     pub jobs: Vec<String>,
     /// Directories to search before the usual ones.
     pub config_dirs: Vec<PathBuf>,
+    /// Globs of further job files.
+    pub watch_paths: Vec<PathBuf>,
     /// Whether to log everything.
     pub debug: bool,
     /// Whether a person is watching instead of a daemon.
@@ -46,10 +48,19 @@ impl Launch {
         is_set("KUBERNETES_SERVICE_HOST") && is_set("KUBERNETES_SERVICE_PORT")
     }
 
-    /// On a terminal the daemon's variables are ignored, as they are by Netdata's own plugins.
     pub(crate) fn roots(&self) -> Roots {
-        Roots::new(&self.config_dirs, &self.exe_dir, |name| {
-            self.env.get(&OsString::from(name)).filter(|_| !(self.terminal && name.starts_with("NETDATA_"))).cloned()
-        })
+        Roots::new(&self.config_dirs, &self.exe_dir, |name| self.location(name))
+    }
+
+    /// Those from the command line, then the one from the environment.
+    pub(crate) fn all_watch_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = self.watch_paths.iter().cloned();
+        let paths = paths.chain(self.location("NETDATA_PLUGINS_GOD_WATCH_PATH").map(PathBuf::from));
+        paths.filter(|path| !path.as_os_str().is_empty())
+    }
+
+    /// A variable that says where files are. On a terminal the daemon's are ignored, as by Netdata's own plugins.
+    fn location(&self, name: &str) -> Option<OsString> {
+        self.env.get(&OsString::from(name)).filter(|_| !(self.terminal && name.starts_with("NETDATA_"))).cloned()
     }
 }

@@ -85,20 +85,21 @@ fn serve(
     inbox: &Receiver<Message>,
 ) -> Result<Ending, Box<dyn Error>> {
     let mut modules: BTreeMap<_, _> = modules.into_iter().map(|module| (module.name(), module)).collect();
-    let known: Vec<_> = modules.keys().copied().collect();
-    let Some(plan) = files::load(launch, &known) else {
-        output.send_now(DISABLE);
-        return Ok(Ending::Asked("there is nothing to run"));
-    };
-    modules.retain(|name, _| plan.modules.contains(name));
-    info!(version = launch.version, modules = plan.modules.join(","), jobs = plan.proposals.len(), "starting");
-
     let spec = |module: &Module| {
         (
             module.name().to_owned(),
             ModuleSpec { update_every: module.update_every(), is_single: false, has_functions: false },
         )
     };
+    let mut loader = files::Loader::new(launch, modules.values().map(spec).collect()).guarded_by(root.clone());
+    let files::Loaded { wishes, is_enabled: true, .. } = loader.load(true) else {
+        output.send_now(DISABLE);
+        return Ok(Ending::Asked("there is nothing to run"));
+    };
+    modules.retain(|name, _| wishes.modules.contains_key(*name));
+    let names = modules.keys().copied().collect::<Vec<_>>().join(",");
+    info!(version = launch.version, modules = names, jobs = wishes.jobs.len(), "starting");
+
     let settings = Settings {
         plugin: launch.plugin.clone(),
         modules: modules.values().map(spec).collect(),
@@ -107,7 +108,7 @@ fn serve(
         terminal: launch.terminal,
         seed: RandomState::new().hash_one(()),
     };
-    let manager = Manager::start(Instant::now(), settings, plan.proposals);
+    let manager = Manager::start(Instant::now(), settings, wishes.jobs);
     let jobs = Jobs::new(launch, modules, root.runner("jobs")?, Clock::default(), mailbox.clone());
     let terminal = launch.terminal;
     root.thread("stdin", move || input::read_commands(io::stdin(), &mailbox, terminal))?;

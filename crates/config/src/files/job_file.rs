@@ -2,6 +2,7 @@
 
 use super::common_keys::{CommonKeys, text};
 use super::names::{clean_name, full_name};
+use super::read::read_file;
 use crate::diagnostic::{Error, Path, Warning, nearest};
 use crate::node::Node;
 
@@ -79,10 +80,15 @@ pub struct JobFile {
 impl JobFile {
     /// Reads the file at `path`. An error means that it gives no jobs at all.
     pub fn read(path: &std::path::Path) -> Result<Self, Error> {
+        Self::parse(path, &read_file(path)?)
+    }
+
+    /// As [`JobFile::read`], for `bytes` that have been read from `path` already.
+    pub fn parse(path: &std::path::Path, bytes: &[u8]) -> Result<Self, Error> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         // The `windows` module was once called `wmi`.
         let module = if stem == "wmi" { "windows" } else { &stem };
-        let (document, warnings) = Node::from_file(path)?;
+        let (document, warnings) = Node::from_contents(bytes)?;
         let mut file = Self::from_node(&document, module)?;
         file.warnings.extend(warnings);
         Ok(file)

@@ -6,7 +6,7 @@ use super::common_keys::boolean;
 use crate::diagnostic::{Error, Path, Warning, nearest};
 use crate::node::{Entry, Node};
 
-const KEYS: [&str; 4] = ["enabled", "default_run", "max_procs", "modules"];
+const KEYS: [&str; 5] = ["enabled", "default_run", "watch", "max_procs", "modules"];
 
 /// The plugin's own file, `<plugin>.conf`. The default is what a missing or empty one means: everything runs.
 ///
@@ -19,31 +19,30 @@ pub struct MainFile {
     pub default_run: bool,
     /// The switches of single modules, known or not.
     pub modules: BTreeMap<String, bool>,
-    /// Why the file could not be read, if that is so.
-    pub error: Option<Error>,
+    /// Whether changes to files apply as they are made, and not only on a reload.
+    pub watch: bool,
     /// What was passed over or taken as off.
     pub warnings: Vec<Warning>,
 }
 
 impl Default for MainFile {
     fn default() -> Self {
-        Self { enabled: true, default_run: true, modules: BTreeMap::new(), error: None, warnings: Vec::new() }
+        Self { enabled: true, default_run: true, modules: BTreeMap::new(), watch: true, warnings: Vec::new() }
     }
 }
 
 impl MainFile {
-    /// Reads the file at `path`.
-    pub fn read(path: &std::path::Path) -> Self {
-        Node::from_file(path).map_or_else(Self::unreadable, |(document, warnings)| {
-            let mut file = Self::from_node(&document);
-            file.warnings.extend(warnings);
-            file
-        })
+    /// Reads the bytes of a main file.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let (document, warnings) = Node::from_contents(bytes)?;
+        let mut file = Self::from_node(&document)?;
+        file.warnings.extend(warnings);
+        Ok(file)
     }
 
-    /// Reads the contents of a main file.
-    pub fn from_node(document: &Node) -> Self {
-        Self::interpret(document).unwrap_or_else(Self::unreadable)
+    /// What stands in for a file that has never been understood: the plugin stays, and no module runs.
+    pub fn unreadable() -> Self {
+        Self { default_run: false, ..Self::default() }
     }
 
     /// Whether `module` is switched on.
@@ -57,15 +56,7 @@ impl MainFile {
         unknown.filter_map(|(name, _)| Some((name.as_str(), nearest(name, known.iter().copied())?)))
     }
 
-    fn unreadable(error: Error) -> Self {
-        Self {
-            default_run: false,
-            error: Some(error.so("no module is switched on until this is mended")),
-            ..Self::default()
-        }
-    }
-
-    fn interpret(document: &Node) -> Result<Self, Error> {
+    fn from_node(document: &Node) -> Result<Self, Error> {
         let mut file = Self::default();
         let top_level = entries(document, Path::Root)?;
         if let Some(modules) = document.get("modules") {
@@ -78,6 +69,7 @@ impl MainFile {
             match (entry.key(), nearest(entry.key(), KEYS)) {
                 ("enabled", _) => file.enabled = file.switch(entry, Path::Root),
                 ("default_run", _) => file.default_run = file.switch(entry, Path::Root),
+                ("watch", _) => file.watch = file.switch(entry, Path::Root),
                 ("modules" | "max_procs", _) => {}
                 // A module's switch that lost its indentation.
                 (_, None) if entry.value().is_null() || boolean(entry.value()).is_ok() => {

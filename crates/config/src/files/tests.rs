@@ -78,25 +78,27 @@ fn the_main_file_switches_modules() {
         ("default_rum: no\ncolour: red",                [true, true],   2),
     ];
     for (text, runs, warnings) in cases {
-        let file = MainFile::from_node(&yaml(text));
+        let file = MainFile::parse(text.as_bytes()).unwrap();
         assert_eq!(
             (["nginx", "redis"].map(|module| file.runs(module)), file.warnings.len()),
             (runs, warnings),
             "{text}"
         );
-        assert_eq!(file.error, None, "{text}");
     }
 }
 
 #[test]
-fn an_unreadable_main_file_runs_nothing() {
-    let dir = tempfile::tempdir().unwrap();
-    let path = dir.path().join("gleaner.conf");
+fn a_main_file_of_the_wrong_shape_is_an_error_with_a_line() {
     for text in ["modules:\n  nginx: [yes\n", "modules: [nginx]", "nginx"] {
-        write(&path, text);
-        let file = MainFile::read(&path);
-        assert!(!file.runs("nginx") && file.error.unwrap().line().is_some(), "{text}");
+        assert!(MainFile::parse(text.as_bytes()).unwrap_err().line().is_some(), "{text}");
     }
+    assert!(!MainFile::unreadable().runs("nginx"));
+}
+
+#[test]
+fn watch_is_a_setting_and_not_a_module() {
+    let file = MainFile::parse(b"watch: no").unwrap();
+    assert!(!file.watch && file.modules.is_empty() && MainFile::default().watch);
 }
 
 #[test]

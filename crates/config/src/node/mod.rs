@@ -80,7 +80,11 @@ impl Node {
     /// Reads a YAML file: [`read_file`], then [`Node::from_yaml`]. It warns of what a repeated key or a second
     /// document leaves out.
     pub fn from_file(path: &Path) -> Result<(Self, Vec<Warning>), Error> {
-        yaml::parse(&read_file(path)?)
+        Self::from_contents(&read_file(path)?)
+    }
+
+    pub(crate) fn from_contents(bytes: &[u8]) -> Result<(Self, Vec<Warning>), Error> {
+        yaml::parse(bytes)
     }
 
     /// The line on which the value starts, counted from 1, if it came from YAML.
@@ -131,6 +135,27 @@ impl Node {
     #[must_use]
     pub fn without(&self, keys: &[&str]) -> Self {
         self.with_entries(self.entries().iter().filter(|entry| !keys.contains(&entry.key())).cloned())
+    }
+
+    /// Text that stands on this value's line.
+    #[must_use]
+    pub fn with_text(&self, text: &str) -> Self {
+        Self { line: self.line, ..text.into() }
+    }
+
+    /// This list or map with each value in it replaced. `replace` is also given the key, in a map.
+    pub fn try_map<E>(&self, mut replace: impl FnMut(Option<&str>, &Node) -> Result<Node, E>) -> Result<Self, E> {
+        let content = match &self.content {
+            Content::List(items) => {
+                Content::List(items.iter().map(|item| replace(None, item)).collect::<Result<_, _>>()?)
+            }
+            Content::Map(entries) => {
+                let replaced = |old: &Entry| Ok(Entry { value: replace(Some(old.key()), &old.value)?, ..old.clone() });
+                Content::Map(entries.iter().map(replaced).collect::<Result<_, _>>()?)
+            }
+            Content::Null | Content::Plain(_) | Content::Quoted(_) => self.content.clone(),
+        };
+        Ok(Self { line: self.line, content })
     }
 
     /// This value laid over `defaults`: maps are merged at every depth, and anything else replaces.

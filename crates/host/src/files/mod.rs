@@ -1,0 +1,28 @@
+//! Turns the configuration files into [`Wishes`](gleaner_manager::Wishes), at the start and whenever they change.
+//!
+//! ```text
+//! disk ──► survey ──► snapshot ──► debounce ──► loader ──► wishes
+//!            │                        ▲
+//!            └──► watches ── events ──┘
+//! ```
+//!
+//! Events only say when to look. What has changed is always decided by comparing snapshots, so a lost or surplus event
+//! can delay a change but never falsify one.
+
+mod debounce;
+mod disk;
+#[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
+mod inotify;
+mod layout;
+mod loader;
+mod memory;
+mod survey;
+mod watcher;
+mod watches;
+
+pub(crate) use self::layout::config_dirs;
+pub(crate) use self::loader::{Loaded, Loader};
+pub(crate) use self::watcher::{Change, Watcher, WatcherHandle};
+
+#[cfg(test)]
+mod tests;

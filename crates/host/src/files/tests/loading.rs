@@ -1,0 +1,146 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tracing::{Event, Metadata, Subscriber, span};
+
+use super::*;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+type Case<'a> = (&'a str, Files<'a>, fn(&mut Launch), Option<&'a str>);
+
+#[test]
+fn files_and_flags_decide_what_is_proposed() {
+    let plain: fn(&mut Launch) = |_| {};
+    let cluster: fn(&mut Launch) = |launch| {
+        launch.env.extend(["HOST", "PORT"].map(|end| (format!("KUBERNETES_SERVICE_{end}").into(), "x".into())));
+    };
+    let only_b: fn(&mut Launch) = |launch| (launch.module, launch.jobs) = (Some("kiln".into()), vec!["b".into()]);
+    let two = (KILN, "jobs: [name: a, name: b]");
+    let (user, stock) = ((KILN, "jobs: [name: b]"), ("stock/p/kiln.conf", "jobs: [name: s]"));
+    let (all_off, broken) = ((MAIN, "default_run: no"), (KILN, "jobs: ["));
+    let misspelt = (MAIN, "{default_run: no, modules: {klin: yes}}");
+    let list = "[{module: mill, name: w}, {module: none}, {name: bare}]";
+    let watched = [("more/x/a.conf", list), ("more/x/a.txt", list), ("more/a.conf", list)];
+    #[rustfmt::skip]
+    let cases: &[Case<'_>] = &[
+        ("no file gives an implicit job",   &[],                      plain,   Some("stock kiln, stock mill")),
+        ("a user's file hides a stock one", &[user, stock],           plain,   Some("user kiln_b, stock mill")),
+        ("even if it is broken",            &[broken, stock],         plain,   Some("stock mill, 1 broken")),
+        ("a cluster has no stock jobs",     &[stock],                 cluster, Some("")),
+        ("but has the user's",              &[user],                  cluster, Some("user kiln_b")),
+        ("and those on a watch path",       &watched,                 cluster, Some("user mill_w")),
+        ("no module is no plugin",          &[all_off],               plain,   None),
+        ("unless one is named",             &[all_off, two],          only_b,  Some("user kiln_b")),
+        ("`enabled` beats that",            &[(MAIN, "enabled: no")], only_b,  None),
+        ("a misspelt module is no reason",  &[misspelt],              plain,   Some("")),
+        ("a broken main file runs nothing", &[(MAIN, "modules: [")],  plain,   Some("1 broken")),
+    ];
+    for (name, files, adjust, want) in cases {
+        let loaded = Site::with(files).loader(*adjust).load(false);
+        assert_eq!(loaded.is_enabled.then(|| told(&loaded.wishes)).as_deref(), *want, "{name}");
+    }
+}
+
+#[test]
+fn the_variable_adds_a_watch_path_except_on_a_terminal() {
+    for (terminal, want) in [(false, &["flag", "variable"][..]), (true, &["flag"])] {
+        let env = [("NETDATA_PLUGINS_GOD_WATCH_PATH".into(), "variable".into())].into();
+        let launch = Launch { terminal, env, watch_paths: vec!["flag".into()], ..Launch::default() };
+        assert!(launch.all_watch_paths().eq(want.iter().map(PathBuf::from)));
+    }
+}
+
+#[test]
+fn a_broken_file_keeps_what_it_last_said_until_it_is_mended_or_removed() {
+    let files = [(MAIN, "{mill: no, watch: no}"), (KILN, "jobs: [name: a]"), ("user/vnodes/a.conf", &vnode("v", 1))];
+    let site = Site::with(&files);
+    let mut loader = site.loader(|_| {});
+    assert_eq!(told(&loader.load(false).wishes), "user kiln_a, vnode v");
+    files.iter().for_each(|(path, _)| site.write(path, "["));
+    for everything in [false, true] {
+        let loaded = loader.load(everything);
+        assert_eq!((&*told(&loaded.wishes), loaded.watch), ("user kiln_a, vnode v, 3 broken", false));
+    }
+    site.write(KILN, "jobs: [name: b]");
+    fs::remove_file(site.path(MAIN)).unwrap();
+    assert_eq!(told(&loader.load(false).wishes), "user kiln_b, stock mill, vnode v, 1 broken");
+}
+
+#[test]
+fn a_job_that_only_moved_is_the_same_job() {
+    let site = Site::with(&[(KILN, "jobs:\n- {name: a, x: 1, y: 2}\n- name: b")]);
+    let mut loader = site.loader(|_| {});
+    let before = loader.load(false).wishes.jobs.remove(0);
+    site.write(KILN, "jobs:\n- name: b\n\n- {y: 2, x: 1, name: a}");
+    let after = loader.load(false).wishes.jobs.remove(1);
+    assert_eq!((before.job, before.source), (after.job, after.source));
+}
+
+#[test]
+fn vnodes_come_from_the_first_directory_and_the_first_of_two_that_clash_wins() {
+    let site = Site::with(&[
+        ("user/vnodes/a.conf", &[vnode("a", 1), vnode("a", 2), vnode("twin", 1)].concat()),
+        ("user/vnodes/hall/b.yaml", &vnode("b", 3)),
+        ("user/vnodes/notes.txt", &vnode("notes", 4)),
+        ("user/vnodes/..1/old.conf", &vnode("old", 5)),
+        ("user/elsewhere.yml", &vnode("linked", 6)),
+        ("stock/vnodes/s.conf", &vnode("stock", 7)),
+    ]);
+    site.link("user/vnodes/link", "../elsewhere.yml");
+    site.link("user/vnodes/hall/circle", ".");
+    let wishes = site.loader(|_| {}).load(false).wishes;
+    assert_eq!(told(&wishes), "stock kiln, stock mill, vnode a, vnode b, vnode linked");
+    assert_eq!(*wishes.vnodes[0].1.text, format!("file={}", site.path("user/vnodes/a.conf").display()));
+}
+
+#[test]
+fn a_directory_that_cannot_be_listed_keeps_its_files() {
+    let site = Site::with(&[("user/vnodes/a.conf", &vnode("a", 1))]);
+    let mut loader = site.loader(|_| {});
+    loader.load(false);
+    site.rename("user/vnodes", "user/away");
+    site.link("user/vnodes", "vnodes");
+    assert_eq!(told(&loader.load(false).wishes), "stock kiln, stock mill, vnode a, 1 broken");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_named_pipe_is_a_broken_file_and_holds_nothing_up() {
+    let site = Site::with(&[]);
+    rustix::fs::mkfifoat(rustix::fs::CWD, site.path(KILN), rustix::fs::Mode::RWXU).unwrap();
+    assert_eq!(told(&site.loader(|_| {}).load(false).wishes), "stock mill, 1 broken");
+}
+
+#[test]
+fn a_mistake_is_logged_once_and_again_on_a_reload() {
+    let site = Site::with(&[(KILN, "jobs: ["), ("more/x/a.conf", "[module: none]")]);
+    let mut loader = site.loader(|_| {});
+    let mut lines = |everything| {
+        let count = Arc::new(Complaints::default());
+        tracing::subscriber::with_default(count.clone(), || loader.load(everything));
+        count.0.load(Ordering::Relaxed)
+    };
+    assert_eq!([lines(false), lines(false), lines(true)], [2, 0, 2]);
+    site.write(KILN, "jobs: [[");
+    assert_eq!(lines(false), 1);
+}
+
+/// Counts what is logged.
+#[derive(Default)]
+struct Complaints(AtomicUsize);
+
+impl Subscriber for Complaints {
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        true
+    }
+    fn event(&self, _: &Event<'_>) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}

@@ -1,0 +1,74 @@
+//! Real files in a temporary directory.
+
+mod loading;
+#[cfg(target_os = "linux")]
+mod watching;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use gleaner_manager::{ModuleSpec, Wishes};
+use tempfile::TempDir;
+
+use super::Loader;
+use crate::Launch;
+
+const KILN: &str = "user/p/kiln.conf";
+const MAIN: &str = "user/p.conf";
+
+/// An installation of the plugin `p`, with the modules `kiln` and `mill` and the watch path `more/*/*.conf`.
+struct Site(TempDir);
+
+impl Site {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let site = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(path, text)| site.write(path, text));
+        site
+    }
+
+    /// Makes the directories that lead to it.
+    fn path(&self, relative: &str) -> PathBuf {
+        let path = self.0.path().join(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        fs::write(self.path(path), text).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    /// Makes or swaps a link in one step.
+    fn link(&self, path: &str, target: &str) {
+        symlink(target, self.path("next")).unwrap();
+        self.rename("next", path);
+    }
+
+    fn loader(&self, adjust: fn(&mut Launch)) -> Loader {
+        let env = [
+            ("NETDATA_USER_CONFIG_DIR", "user"),
+            ("NETDATA_STOCK_CONFIG_DIR", "stock"),
+            ("NETDATA_PLUGINS_GOD_WATCH_PATH", "more/*/*.conf"),
+        ];
+        let env = env.map(|(name, dir)| (name.into(), self.0.path().join(dir).into())).into();
+        let mut launch = Launch { plugin: "p".to_owned(), env, ..Launch::default() };
+        adjust(&mut launch);
+        let spec = ModuleSpec { update_every: 1, is_single: false, has_functions: false };
+        Loader::new(&launch, ["kiln", "mill"].map(|name| (name.to_owned(), spec.clone())).into())
+    }
+}
+
+fn told(wishes: &Wishes) -> String {
+    let jobs = wishes.jobs.iter().map(|it| format!("{} {}", it.source.kind.word(), it.job.full_name()));
+    let vnodes = wishes.vnodes.iter().map(|(vnode, _)| format!("vnode {}", vnode.name));
+    let broken = (wishes.broken_files > 0).then(|| format!("{} broken", wishes.broken_files));
+    jobs.chain(vnodes).chain(broken).collect::<Vec<_>>().join(", ")
+}
+
+fn vnode(hostname: &str, guid: u8) -> String {
+    format!("- {{hostname: {hostname}, guid: {guid:032}}}\n")
+}
