@@ -2,12 +2,15 @@
 
 use super::common_keys::{CommonKeys, text};
 use super::names::{clean_name, full_name};
+use super::read::read_file;
 use crate::diagnostic::{Error, Path, Warning, nearest};
 use crate::node::Node;
 
 const TOP_LEVEL_KEYS: [&str; 4] = ["jobs", "update_every", "autodetection_retry", "priority"];
 
 /// One job as it was written. Whether its module exists, and what its options mean, is for the caller to find out.
+///
+/// Two jobs are equal when they say the same, whatever their lines.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// The module that is to run it.
@@ -22,7 +25,23 @@ pub struct Job {
     pub options: Node,
 }
 
+impl PartialEq for Job {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { module, name, line: _, common, options } = self;
+        (module, name, common, options) == (&other.module, &other.name, &other.common, &other.options)
+    }
+}
+
+impl Eq for Job {}
+
 impl Job {
+    /// Reads what the daemon sends for the job `name`, which is already clean. The command says which job is meant,
+    /// so `name` and `module` in the payload are ignored.
+    pub fn from_payload(module: &str, name: &str, payload: &Node) -> Result<Self, Error> {
+        let (common, options) = CommonKeys::split(payload)?;
+        Ok(Self { module: module.into(), name: name.into(), line: None, common, options })
+    }
+
     /// The job's identity: see [`full_name`].
     pub fn full_name(&self) -> String {
         full_name(&self.module, &self.name)
@@ -61,10 +80,15 @@ pub struct JobFile {
 impl JobFile {
     /// Reads the file at `path`. An error means that it gives no jobs at all.
     pub fn read(path: &std::path::Path) -> Result<Self, Error> {
+        Self::parse(path, &read_file(path)?)
+    }
+
+    /// As [`JobFile::read`], for `bytes` that have been read from `path` already.
+    pub fn parse(path: &std::path::Path, bytes: &[u8]) -> Result<Self, Error> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         // The `windows` module was once called `wmi`.
         let module = if stem == "wmi" { "windows" } else { &stem };
-        let (document, warnings) = Node::from_file(path)?;
+        let (document, warnings) = Node::from_contents(bytes)?;
         let mut file = Self::from_node(&document, module)?;
         file.warnings.extend(warnings);
         Ok(file)
