@@ -4,26 +4,38 @@ use std::collections::HashMap;
 use std::pin::pin;
 use std::time::{Duration, Instant, SystemTime};
 
-use gleaner_manager::{Effect, Event, Manager};
+use gleaner_manager::{Effect, Event, Manager, Wishes};
 use gleaner_runtime::budget::Permit;
 use gleaner_runtime::lifecycle::{self, Lifecycle};
-use gleaner_wire::control::{Input, Reply, Uid};
+use gleaner_wire::control::{DISABLE, Input, Reply, Uid};
 use tokio::time::{sleep_until, timeout_at};
-use tracing::warn;
+use tracing::{error, info, warn};
 
+use crate::files::{Change, Loaded};
 use crate::job::{self, Jobs};
 use crate::mailbox::{Ending, Mailbox, Message};
 use crate::output::Output;
+use crate::run::Run;
+use crate::worked::Worked;
 
 /// The most messages whose frames leave together.
 const BATCH: usize = 256;
 /// How long messages are still taken in once the process is to end.
 const WIND_DOWN: Duration = Duration::from_millis(100);
+/// How many of the attempts that are still stuck at the end are named.
+const MOST_NAMED: usize = 20;
+
+/// Who carries out the manager's effects.
+pub(crate) struct Hands {
+    pub(crate) jobs: Jobs,
+    pub(crate) output: Output,
+    pub(crate) worked: Worked,
+    pub(crate) run: Run,
+}
 
 pub(crate) struct Control {
     manager: Manager,
-    jobs: Jobs,
-    output: Output,
+    hands: Hands,
     mailbox: Mailbox,
     /// What the calls that are owed an answer hold of the budget.
     permits: HashMap<Uid, Permit>,
@@ -33,8 +45,8 @@ pub(crate) struct Control {
 }
 
 impl Control {
-    pub(crate) fn new(manager: Manager, jobs: Jobs, output: Output, mailbox: Mailbox) -> Self {
-        Self { manager, jobs, output, mailbox, permits: HashMap::new(), frames: Vec::new(), ending: None }
+    pub(crate) fn new(manager: Manager, hands: Hands, mailbox: Mailbox) -> Self {
+        Self { manager, hands, mailbox, permits: HashMap::new(), frames: Vec::new(), ending: None }
     }
 
     /// Returns once a shutdown is requested, with the reason if it is its own. By then the writer has an answer for
@@ -45,6 +57,7 @@ impl Control {
         self.serve(lifecycle).await;
         lifecycle.request_shutdown(lifecycle::Reason::Internal);
         self.wind_down().await;
+        self.name_the_stuck();
         self.handle(Event::Stop);
         self.flush();
         self.ending
@@ -71,7 +84,7 @@ impl Control {
         while Instant::now() < until {
             let next = match self.ending {
                 Some(Ending::OutputFailed(_)) => timeout_at(until.into(), self.mailbox.receive()).await.ok(),
-                Some(Ending::Asked(_)) | None => self.mailbox.try_receive(),
+                Some(Ending::Asked(_) | Ending::Decided(_)) | None => self.mailbox.try_receive(),
             };
             let Some(first) = next else { return };
             self.receive_batch(first);
@@ -99,32 +112,62 @@ impl Control {
             Message::Input(Input::Skipped { keyword }) => warn!(keyword, "skipped a line of input that makes no sense"),
             Message::Input(Input::Quit) => self.receive(Message::End(Ending::Asked("QUIT"))),
             Message::Event(event) => self.handle(event),
-            Message::End(_) if matches!(self.ending, Some(Ending::Asked(_))) => {}
+            Message::Files(Change::Changed(wishes)) => self.wish(wishes, Event::Changed),
+            Message::Files(Change::Reloaded(Loaded { wishes, is_enabled: true, .. })) => self.wish(wishes, Event::Rotate),
+            Message::Files(Change::Reloaded(Loaded { is_enabled: false, .. })) => {
+                self.frames.extend_from_slice(DISABLE);
+                self.receive(Message::End(Ending::Asked("there is nothing to run")));
+            }
+            Message::Stall(stall) => self.hands.jobs.stalled(&stall, self.hands.run.group()),
+            Message::Census => self.hands.run.chart(&self.manager.census()),
+            Message::End(_) if matches!(self.ending, Some(Ending::Asked(_) | Ending::Decided(_))) => {}
             Message::End(ending) => self.ending = Some(ending),
         }
     }
 
+    fn wish(&mut self, wishes: Wishes, event: fn(Wishes) -> Event) {
+        wishes.modules.keys().for_each(|module| self.hands.jobs.serve_module(module));
+        self.handle(event(wishes));
+    }
+
     fn handle(&mut self, event: Event) {
-        if let Event::Released(generation) = &event {
-            self.jobs.forget(generation);
-        }
+        self.hands.jobs.note(&event);
         self.manager.handle(Instant::now(), event);
         self.carry_out();
     }
 
     fn carry_out(&mut self) {
         while let Some(effect) = self.manager.poll() {
+            let Hands { jobs, output, worked, run } = &mut self.hands;
             match effect {
                 Effect::Reply(uid, reply) => self.reply(&uid, &reply),
                 Effect::Publish(frame) => frame.encode(&mut self.frames),
-                Effect::Probe(generation, spec) => self.jobs.probe(generation, spec),
-                Effect::Install(generation) => self.jobs.install(&generation, &self.output),
-                Effect::Retire(generation) => self.jobs.retire(&generation),
-                Effect::Inspect(op, subject) => {
-                    self.manager.handle(Instant::now(), Event::Inspected(op, self.jobs.inspect(&subject)));
-                }
+                Effect::Announce(frame) => frame.encode(&mut self.frames),
+                Effect::Probe(generation, spec) => jobs.probe(generation, spec),
+                Effect::Install(generation, vnode) => jobs.install(&generation, vnode, output),
+                Effect::Rehome(generation, vnode) => jobs.rehome(&generation, vnode),
+                Effect::Retire(generation) => jobs.retire(&generation),
+                Effect::Inspect(id, subject) => jobs.inspect(id, subject),
+                Effect::Invoke(id, invocation) => jobs.invoke(id, invocation),
+                Effect::Abandon(id) => jobs.abandon(id),
+                Effect::Remember(job) => worked.remember(job),
                 Effect::Log(spec, notice) => job::log_notice(&spec, &notice),
+                Effect::Warn(text) => warn!("{text}"),
+                Effect::Rotated => {
+                    info!("reloaded");
+                    jobs.rotate();
+                    run.rotate();
+                }
+                Effect::Exit(exit) => self.receive(Message::End(Ending::Decided(exit))),
             }
+        }
+    }
+
+    fn name_the_stuck(&self) {
+        let mut held = self.manager.held();
+        let named: Vec<_> = held.by_ref().take(MOST_NAMED).collect();
+        if !named.is_empty() {
+            error!(more = held.count(), "still held at the end: {}", named.join("; "));
         }
     }
 
@@ -136,7 +179,7 @@ impl Control {
 
     fn flush(&mut self) {
         if !self.frames.is_empty() {
-            self.output.send_now(&std::mem::take(&mut self.frames));
+            self.hands.output.send_now(&std::mem::take(&mut self.frames));
         }
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use gleaner_wire::control::Decoder;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::files::WatcherHandle;
 use crate::mailbox::{Ending, Mailbox, Message};
 
 /// Reads until the input ends. It never waits for anyone, because the daemon blocks while its write is unread.
@@ -27,13 +28,12 @@ pub(crate) fn read_commands(mut input: impl Read, mailbox: &Mailbox, terminal: b
     }
 }
 
-/// Takes over SIGHUP at once, and returns the task that reports it. Call it inside the runtime.
-pub(crate) fn catch_hangups(mailbox: Mailbox) -> io::Result<impl Future<Output = ()> + Send> {
+/// Takes over SIGHUP at once, and returns the task that has the files read again at each. Call it inside the runtime.
+pub(crate) fn catch_hangups(files: WatcherHandle) -> io::Result<impl Future<Output = ()> + Send> {
     let mut hangups = signal(SignalKind::hangup())?;
     Ok(async move {
-        hangups.recv().await;
-        mailbox.send(Message::End(Ending::Asked(
-            "SIGHUP; the daemon will start a fresh process, which reads the files again",
-        )));
+        while hangups.recv().await.is_some() {
+            files.reload();
+        }
     })
 }

@@ -1,9 +1,9 @@
 //! Runs the plugin: reads its files, carries out the manager's effects, and owns the three standard streams.
 //!
 //! ```text
-//! stdin thread ──┐                                        ┌─► replies, CONFIG frames ─────────┐
-//! signals ───────┼─► control loop (main thread): manager ─┤                                   ├─► writer thread
-//! probe results ─┘                                        └─► jobs (runner thread) ─► gates ──┘
+//! stdin thread ───┐                                        ┌─► replies, CONFIG frames ─────────┐
+//! files thread ───┼─► control loop (main thread): manager ─┤                                   ├─► writer thread
+//! news from jobs ─┘                                        └─► jobs (runner thread) ─► gates ──┘
 //! ```
 //!
 //! Samples never pass through the control loop: a steady collection touches the runner thread and, in batches, the
@@ -17,8 +17,11 @@ mod launch;
 mod log;
 mod mailbox;
 mod output;
+mod overview;
 mod process;
+mod run;
 mod sync;
+mod worked;
 
 pub use launch::Launch;
 pub use process::run;

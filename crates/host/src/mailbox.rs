@@ -1,9 +1,11 @@
 //! The way to the control loop.
 
-use gleaner_manager::Event;
-use gleaner_runtime::Error;
+use gleaner_manager::{Event, Exit};
+use gleaner_runtime::{Error, Stall};
 use gleaner_runtime::budget::{Budget, Cost, Limit, Permit, Policy, Queue, Rejected};
 use gleaner_wire::control::{Flaw, Input};
+
+use crate::files::Change;
 
 /// The most calls that may be owed an answer, and the most bytes in their payloads.
 const MOST_CALLS: usize = 50_000;
@@ -15,6 +17,10 @@ const NEWS: usize = 4_000_000;
 pub(crate) enum Message {
     Input(Input),
     Event(Event),
+    Files(Change),
+    Stall(Stall),
+    /// It is time for a sample of the charts about the plugin.
+    Census,
     End(Ending),
 }
 
@@ -23,6 +29,7 @@ pub(crate) enum Message {
 pub(crate) enum Ending {
     Asked(&'static str),
     OutputFailed(std::io::Error),
+    Decided(Exit),
 }
 
 /// Sending never blocks: a call that finds no room is refused, and nothing else can be.
@@ -39,7 +46,7 @@ impl Mailbox {
     pub(crate) fn send(&self, message: Message) {
         let cost = match &message {
             Message::Input(Input::Call(call)) => call.payload.as_ref().map_or(0, |payload| payload.body.len()).into(),
-            Message::Input(_) | Message::Event(_) | Message::End(_) => Cost::control(0),
+            _ => Cost::control(0),
         };
         if let Err(Rejected { item: Message::Input(Input::Call(call)), .. }) = self.0.try_push(message, cost) {
             self.send(Message::Input(Input::Refused(call.uid, Flaw::Crowded)));

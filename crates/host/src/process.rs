@@ -1,15 +1,15 @@
 //! Puts the parts together, and takes them apart in time.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gleaner_manager::{Manager, ModuleSpec, Settings};
+use gleaner_manager::{Exit, Manager, ModuleSpec, Settings};
 use gleaner_runtime::lifecycle::{self, Lifecycle, Monitor, Reaction, Role};
 use gleaner_runtime::{Clock, Context, Owner, TaskSpec};
 use gleaner_sdk::Module;
@@ -17,12 +17,16 @@ use gleaner_wire::control::DISABLE;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::{debug, error, info, warn};
 
-use crate::control::Control;
-use crate::job::Jobs;
+use crate::control::{Control, Hands};
+use crate::files::{Loaded, Loader, Watcher};
+use crate::job::{Jobs, Modules};
 use crate::log::Log;
 use crate::mailbox::{Ending, Mailbox, Message};
 use crate::output::Output;
-use crate::{Launch, files, input};
+use crate::overview::Overview;
+use crate::run::Run;
+use crate::worked::Worked;
+use crate::{Launch, input};
 
 /// Five seconds after its decision to stop, the daemon kills the plugin, and it never starts a killed plugin again.
 const ENDS_WITHIN: Duration = Duration::from_millis(3400);
@@ -86,8 +90,10 @@ fn explain(ending: Option<Ending>, monitor: &Monitor) -> ExitCode {
     let why = match (monitor.take_failure(), ending) {
         (Some(failure), _) => Err(format!("the thread for {} has failed", failure.name)),
         (None, Some(Ending::OutputFailed(cause))) => Err(format!("cannot write to standard output: {cause}")),
-        (None, Some(Ending::Asked(why))) => Ok(why),
-        (None, None) => Ok("SIGINT or SIGTERM"),
+        (None, Some(Ending::Decided(Exit::Dirty(why)))) => Err(why),
+        (None, Some(Ending::Decided(Exit::Fresh(why)))) => Ok(format!("{why}; the daemon will start a fresh process")),
+        (None, Some(Ending::Asked(why))) => Ok(why.to_owned()),
+        (None, None) => Ok("SIGINT or SIGTERM".to_owned()),
     };
     match &why {
         Ok(why) => info!("stopping: {why}"),
@@ -98,35 +104,45 @@ fn explain(ending: Option<Ending>, monitor: &Monitor) -> ExitCode {
 
 async fn serve(process: &Process<'_>, modules: Vec<Module>) -> Result<Option<Ending>, Box<dyn Error>> {
     let Process { launch, root, lifecycle, monitor, mailbox, output } = process;
-    root.spawn(TaskSpec::new("hangups").drop_on_cancel(), input::catch_hangups(mailbox.clone())?)?;
-    let mut modules: BTreeMap<_, _> = modules.into_iter().map(|module| (module.name(), module)).collect();
-    let known: Vec<_> = modules.keys().copied().collect();
-    let Some(plan) = files::load(launch, &known) else {
+    let (watcher, files) = Watcher::new()?;
+    root.spawn(TaskSpec::new("hangups").drop_on_cancel(), input::catch_hangups(files)?)?;
+    let modules: Modules = modules.into_iter().map(|module| (module.name(), module)).collect();
+    let mut loader = Loader::new(launch, modules.values().map(describe).collect()).guarded_by(root.clone());
+    let Loaded { wishes, is_enabled: true, .. } = loader.load(true) else {
         output.send_now(DISABLE);
         return Ok(Some(Ending::Asked("there is nothing to run")));
     };
-    modules.retain(|name, _| plan.modules.contains(name));
-    info!(version = launch.version, modules = plan.modules.join(","), jobs = plan.proposals.len(), "starting");
+    let names: Vec<_> = wishes.modules.keys().map(String::as_str).collect();
+    info!(version = launch.version, modules = names.join(","), jobs = wishes.jobs.len(), "starting");
 
-    let spec = |module: &Module| {
-        (
-            module.name().to_owned(),
-            ModuleSpec { update_every: module.update_every(), is_single: false, has_functions: false },
-        )
-    };
-    let settings = Settings {
+    let [stalls, changes, calls] = [(); 3].map(|()| mailbox.clone());
+    let runner = root.runner_with("jobs", move |stall| stalls.send(Message::Stall(stall.clone())))?;
+    let mut jobs = Jobs::new(Arc::new(Launch::clone(launch)), modules, runner, Clock::default(), mailbox.clone());
+    names.into_iter().for_each(|module| jobs.serve_module(module));
+    let (worked, known) = Worked::open(launch, root).await?;
+    let run = Run::start(root, mailbox.clone(), (!launch.terminal).then(|| Overview::new(launch, output)))?;
+    let manager = Manager::start(Instant::now(), settings(launch), known, wishes);
+
+    let terminal = launch.terminal;
+    monitor.thread(root, Role::Service, "files", move || watcher.run(loader, |it| changes.send(Message::Files(it))))?;
+    monitor.thread(root, Role::Worker, "stdin", move || input::read_commands(io::stdin(), &calls, terminal))?;
+    let hands = Hands { jobs, output: output.clone(), worked, run };
+    Ok(Control::new(manager, hands, mailbox.clone()).run(lifecycle).await)
+}
+
+fn describe(module: &Module) -> (String, ModuleSpec) {
+    let (update_every, is_single, has_functions) = (module.update_every(), module.is_single(), module.has_functions());
+    (module.name().to_owned(), ModuleSpec { update_every, is_single, has_functions })
+}
+
+fn settings(launch: &Launch) -> Settings {
+    Settings {
         plugin: launch.plugin.clone(),
-        modules: modules.values().map(spec).collect(),
         min_update_every: launch.min_update_every,
-        dyncfg: launch.features().dyncfg,
+        features: launch.features(),
         terminal: launch.terminal,
         seed: RandomState::new().hash_one(()),
-    };
-    let manager = Manager::start(Instant::now(), settings, plan.proposals);
-    let jobs = Jobs::new(launch, modules, root.runner("jobs")?, Clock::default(), mailbox.clone());
-    let (terminal, calls) = (launch.terminal, mailbox.clone());
-    monitor.thread(root, Role::Worker, "stdin", move || input::read_commands(io::stdin(), &calls, terminal))?;
-    Ok(Control::new(manager, jobs, output.clone(), mailbox.clone()).run(lifecycle).await)
+    }
 }
 
 fn start_writer(Process { root, monitor, mailbox, output, .. }: &Process<'_>) -> Result<(), Box<dyn Error>> {

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use gleaner_charts::{Chart, ChartKey, Loss, Lost, Origin, Samples};
-use gleaner_manager::{Failure, FailureKind, JobSpec};
+use gleaner_manager::{Failure, FailureKind};
 use tokio::time::Instant;
 
-use super::Common;
 use crate::output::Gate;
 
 /// One collection.
@@ -25,17 +24,7 @@ pub(super) struct Charts {
 }
 
 impl Charts {
-    pub(super) fn new(common: &Common, spec: &JobSpec) -> Self {
-        let origin = Origin {
-            chart_type: spec.full_name.to_string(),
-            plugin: common.plugin.clone(),
-            module: spec.module.clone(),
-            job: spec.name.clone(),
-            update_every: spec.update_every,
-            priority: spec.priority,
-            labels: spec.labels.clone().into_iter().collect(),
-            features: common.features,
-        };
+    pub(super) fn new(origin: Origin) -> Self {
         Self { own: OwnCharts::new(origin.clone()), collected: Samples::new(origin), previous: None }
     }
 

@@ -2,15 +2,16 @@
 
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
 
 use gleaner_manager::{Failure, FailureKind};
+use gleaner_secrets::Scrubber;
 use tokio::time::{Instant, Sleep, sleep};
 
-/// The least time that a collection is given, and the time that a check is given.
-const FUSE: Duration = Duration::from_secs(120);
+/// The least time that a collection is given.
+pub(super) const FUSE: Duration = Duration::from_secs(120);
 /// Lets a collector's own timeout come first, since it can say what it was waiting for.
 const MARGIN: Duration = Duration::from_secs(1);
 /// Keeps an absurd `timeout` from overflowing the clock.
@@ -22,6 +23,12 @@ pub(super) fn call<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| Failure::new(FailureKind::Permanent, "the collector panicked"))
 }
 
+/// The same for a future.
+pub(super) async fn catching<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
+    let mut work = pin!(work);
+    poll_fn(|cx| call(|| work.as_mut().poll(cx))?.map(Ok)).await
+}
+
 /// One job's deadline. Moving a timer further off is one atomic store, where arming a new one takes the timers' lock
 /// twice, so the same timer serves every collection.
 pub(super) struct Fuse {
@@ -30,24 +37,21 @@ pub(super) struct Fuse {
 }
 
 impl Fuse {
-    pub(super) fn new() -> Self {
-        Self { timer: Box::pin(sleep(FUSE)), length: FUSE }
-    }
-
-    /// Makes the fuse outlast the job's own timeout.
-    pub(super) fn outlast(&mut self, timeout: Duration) {
-        self.length = FUSE.max(timeout.min(LONGEST) + MARGIN);
+    /// It outlasts the job's own timeout.
+    pub(super) fn new(timeout: Duration) -> Self {
+        Self { timer: Box::pin(sleep(FUSE)), length: FUSE.max(timeout.min(LONGEST) + MARGIN) }
     }
 
     /// Polls `work`, which began at `began`, until it ends, panics or runs out of time.
     pub(super) fn run<T>(
         &mut self,
         began: Instant,
+        scrubber: &Scrubber,
         mut work: Pin<&mut impl Future<Output = Result<T, gleaner_sdk::Error>>>,
     ) -> impl Future<Output = Result<T, Failure>> {
         self.timer.as_mut().reset(began + self.length);
         poll_fn(move |cx| match call(|| work.as_mut().poll(cx))? {
-            Poll::Ready(outcome) => Poll::Ready(outcome.map_err(|error| classify(&error))),
+            Poll::Ready(outcome) => Poll::Ready(outcome.map_err(|error| failure(&error, scrubber))),
             Poll::Pending => self.timer.as_mut().poll(cx).map(|()| {
                 let reason = format!("the collector did not finish within {} seconds", self.length.as_secs());
                 Err(Failure::new(FailureKind::Overdue, reason))
@@ -56,7 +60,7 @@ impl Fuse {
     }
 }
 
-fn classify(error: &gleaner_sdk::Error) -> Failure {
+pub(super) fn failure(error: &gleaner_sdk::Error, scrubber: &Scrubber) -> Failure {
     let kind = if error.is_invalid_config() {
         FailureKind::Permanent
     } else if error.rejects_credentials() {
@@ -64,5 +68,5 @@ fn classify(error: &gleaner_sdk::Error) -> Failure {
     } else {
         FailureKind::Transient
     };
-    Failure::new(kind, error)
+    Failure::new(kind, scrubber.scrub(&error.to_string()))
 }

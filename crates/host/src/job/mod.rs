@@ -1,95 +1,111 @@
-//! The jobs' tasks, as the control loop sees them.
+//! All collector code, as the control loop sees it. None of it ever runs on the control loop's thread.
 
 mod charts;
+mod common;
+mod errand;
 mod guard;
 mod journal;
+mod offers;
 mod task;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use gleaner_manager::{Generation, JobSpec, Subject};
-use gleaner_net::Net;
-use gleaner_runtime::{Clock, Context};
-use gleaner_sdk::{Module, Shared};
-use gleaner_wire::Features;
-use serde_json::Value;
+use gleaner_config::Vnode;
+use gleaner_manager::{AttemptId, Bundle, Event, Generation, Invocation, JobSpec, Returned, Subject, Trouble};
+use gleaner_runtime::{Clock, Context, Operation, Stall, TaskSpec};
 use tokio::sync::oneshot;
-use tracing::Instrument;
+use tracing::{Instrument, error};
 
+use self::common::Common;
+pub(crate) use self::common::Modules;
 pub(crate) use self::journal::log_notice;
+use self::offers::Serving;
 use self::task::Task;
+use crate::Launch;
 use crate::mailbox::Mailbox;
 use crate::output::{Fence, Gate, Output};
 use crate::sync::Monitor;
-use crate::{Launch, files};
 
-/// What all tasks have in common.
-struct Common {
-    plugin: String,
-    features: Features,
-    modules: BTreeMap<&'static str, Module>,
-    clock: Clock,
-    net: Net,
-    shared: Arc<Shared>,
-    mailbox: Mailbox,
-    /// The warnings about options that have been logged, so that a retry does not repeat them.
-    warned: Monitor<HashSet<String>>,
-}
-
-/// Every generation that has not been retired or released.
+/// Every generation that has not been released, every errand that has not ended, and the modules' own Functions.
+///
+/// It belongs to the process and not to a run, so what is stuck here cannot fail a rotation.
 pub(crate) struct Jobs {
     common: Arc<Common>,
     runner: Context,
     handles: BTreeMap<Generation, Handle>,
+    errands: HashMap<AttemptId, Operation>,
+    module_bundles: BTreeMap<String, (Context, Arc<Link>)>,
 }
 
 struct Handle {
+    spec: Arc<JobSpec>,
     /// A group of its own, so that cancelling it, or a panic in it, touches no other job.
     group: Context,
+    link: Arc<Link>,
     stage: Stage,
 }
 
 enum Stage {
     Candidate(oneshot::Sender<Gate>),
     Installed(Fence),
+    Retired,
+}
+
+/// What the control loop and a task hand each other.
+#[derive(Default)]
+struct Link {
+    /// A revision that the task has not taken yet.
+    vnode: Monitor<Option<Arc<Vnode>>>,
+    functions: Monitor<Option<Box<Serving>>>,
+    /// How many collections have ended.
+    collections: AtomicU64,
 }
 
 impl Jobs {
-    pub(crate) fn new(
-        launch: &Launch,
-        modules: BTreeMap<&'static str, Module>,
-        runner: Context,
-        clock: Clock,
-        mailbox: Mailbox,
-    ) -> Self {
-        let user_agent = format!("Netdata {}.plugin/{}", launch.plugin, launch.version);
-        let common = Common {
-            plugin: launch.plugin.clone(),
-            features: launch.features(),
-            modules,
-            clock,
-            net: Net::new(&user_agent, |name| launch.variable(name)),
-            shared: Arc::new(Shared::new(files::config_dirs(launch))),
-            mailbox,
-            warned: Monitor::default(),
-        };
-        Self { common: Arc::new(common), runner, handles: BTreeMap::new() }
+    pub(crate) fn new(launch: Arc<Launch>, modules: Modules, runner: Context, clock: Clock, mailbox: Mailbox) -> Self {
+        let (handles, errands, module_bundles) = Default::default();
+        Self { common: Common::new(launch, modules, clock, mailbox), runner, handles, errands, module_bundles }
+    }
+
+    /// Has the jobs that start from now on read their profiles and certificates afresh.
+    pub(crate) fn rotate(&mut self) {
+        let Common { launch, modules, clock, mailbox, .. } = &*self.common;
+        self.common = Common::new(launch.clone(), modules.clone(), clock.clone(), mailbox.clone());
+    }
+
+    /// Builds the Functions that a module has without a job, unless that has been done.
+    pub(crate) fn serve_module(&mut self, name: &str) {
+        if self.module_bundles.contains_key(name) {
+            return;
+        }
+        let (group, link) = (self.runner.child("module"), Arc::<Link>::default());
+        self.module_bundles.insert(name.to_owned(), (group.clone(), link.clone()));
+        let (common, name, own_group) = (self.common.clone(), name.to_owned(), group.clone());
+        _ = group.spawn(offers::POLL_TASK, async move {
+            let (built, name) = (guard::call(|| common.modules[&*name].functions()), Bundle::Module(name));
+            let serve = |bundle| Serving { bundle, group: own_group }.start(&common, name.clone(), |it| link.publish(it));
+            if built.and_then(|bundle| bundle.map_or(Ok(()), serve)).is_err() {
+                common.report(Event::Troubled(name, Trouble::Panicked));
+            }
+        });
     }
 
     pub(crate) fn probe(&mut self, generation: Generation, spec: Arc<JobSpec>) {
-        let (group, span) = (self.runner.child("job"), journal::span(&spec));
+        let (group, link, span) = (self.runner.child("job"), Arc::<Link>::default(), journal::span(&spec));
         let (sender, gate) = oneshot::channel();
-        let task = Task::new(self.common.clone(), generation.clone(), spec, group.clone());
+        let task = Task::new(self.common.clone(), generation.clone(), spec.clone(), group.clone(), link.clone());
         // A task that is refused is dropped, and reports its release like any other.
         if let Err(refusal) = group.spawn("job", task.live(gate).instrument(span)) {
-            tracing::error!("cannot start a job: {refusal}");
+            error!("cannot start a job: {refusal}");
         }
-        self.handles.insert(generation, Handle { group, stage: Stage::Candidate(sender) });
+        self.handles.insert(generation, Handle { spec, group, link, stage: Stage::Candidate(sender) });
     }
 
-    pub(crate) fn install(&mut self, generation: &Generation, output: &Output) {
+    pub(crate) fn install(&mut self, generation: &Generation, vnode: Option<Arc<Vnode>>, output: &Output) {
         let Some(handle) = self.handles.get_mut(generation) else { return };
+        *handle.link.vnode.lock() = vnode;
         let (gate, fence) = Gate::open(output);
         if let Stage::Candidate(sender) = std::mem::replace(&mut handle.stage, Stage::Installed(fence)) {
             // If the task is gone, the news of its release is on its way.
@@ -97,25 +113,80 @@ impl Jobs {
         }
     }
 
+    pub(crate) fn rehome(&self, generation: &Generation, vnode: Arc<Vnode>) {
+        if let Some(handle) = self.handles.get(generation) {
+            *handle.link.vnode.lock() = Some(vnode);
+        }
+    }
+
     pub(crate) fn retire(&mut self, generation: &Generation) {
-        let Some(Handle { group, stage }) = self.handles.remove(generation) else { return };
-        if let Stage::Installed(fence) = stage {
+        let Some(handle) = self.handles.get_mut(generation) else { return };
+        if let Stage::Installed(fence) = std::mem::replace(&mut handle.stage, Stage::Retired) {
             fence.raise();
         }
-        group.cancel();
+        handle.group.cancel();
     }
 
-    pub(crate) fn forget(&mut self, generation: &Generation) {
-        self.handles.remove(generation);
+    pub(crate) fn inspect(&mut self, id: AttemptId, subject: Subject) {
+        self.errands.insert(id, errand::inspect(&self.common, &self.runner.child("inspection"), id, subject));
     }
 
-    pub(crate) fn inspect(&self, subject: &Subject) -> Result<Value, String> {
-        let modules = &self.common.modules;
-        let document = guard::call(|| match subject {
-            Subject::Schema(module) => Ok(modules[&**module].schema().clone()),
-            Subject::Options(spec) => task::configure(&self.common, spec).map(|blueprint| blueprint.options()),
-        });
-        document.flatten().map_err(|failure| failure.reason)
+    pub(crate) fn invoke(&mut self, id: AttemptId, invocation: Invocation) {
+        let link = match &invocation.bundle {
+            Bundle::Module(name) => self.module_bundles.get(name).map(|(_, link)| link),
+            Bundle::Job(generation) => self.handles.get(generation).map(|handle| &handle.link),
+        };
+        match link.and_then(|link| link.functions.lock().as_deref().cloned()) {
+            Some(Serving { bundle, group }) => {
+                self.errands.insert(id, errand::invoke(&self.common, &group, id, bundle, invocation));
+            }
+            None => self.common.report(Event::Returned(id, Returned::Dropped)),
+        }
+    }
+
+    pub(crate) fn abandon(&self, id: AttemptId) {
+        self.errands.get(&id).into_iter().for_each(Operation::cancel);
+    }
+
+    /// Forgets whatever an event says has ended.
+    pub(crate) fn note(&mut self, event: &Event) {
+        if let Event::Released(generation, _) = event {
+            self.handles.remove(generation);
+        } else if let Event::Inspected(id, _) | Event::Returned(id, _) = event {
+            self.errands.remove(id);
+        }
+    }
+
+    /// Names whoever blocks a thread. A job that goes on doing so is reported by a timer in `run`.
+    pub(crate) fn stalled(&self, stall: &Stall, run: &Context) {
+        let is_in = |group: &Context| group.owns(stall.task);
+        let holds = |handle: &Handle| {
+            is_in(&handle.group) || handle.link.functions.lock().as_ref().is_some_and(|serving| is_in(&serving.group))
+        };
+        let job = self.handles.iter().find(|(_, handle)| holds(handle));
+        let module = self.module_bundles.iter().find(|(_, (group, _))| is_in(group)).map(|(name, _)| name);
+        let _job = job.map(|(_, handle)| journal::span(&handle.spec).entered());
+        error!(task = &*stall.name, collector = module, "collector code is blocking its thread; other jobs go on");
+
+        let bundle = job.map(|(generation, _)| Bundle::Job(generation.clone())).or(module.cloned().map(Bundle::Module));
+        if let Some(bundle) = bundle.filter(|_| stall.name == offers::POLL_TASK) {
+            self.common.report(Event::Troubled(bundle, Trouble::Hung));
+        } else if let Some((generation, handle)) = job.filter(|(_, handle)| is_in(&handle.group)) {
+            let (common, generation, link) = (self.common.clone(), generation.clone(), handle.link.clone());
+            let before = link.collections.load(Ordering::Relaxed);
+            _ = run.spawn(TaskSpec::new("stuck").drop_on_cancel(), async move {
+                tokio::time::sleep(guard::FUSE).await;
+                if link.collections.load(Ordering::Relaxed) == before {
+                    common.report(Event::Stuck(generation));
+                }
+            });
+        }
+    }
+}
+
+impl Link {
+    fn publish(&self, serving: Serving) {
+        *self.functions.lock() = Some(Box::new(serving));
     }
 }
 

@@ -1,24 +1,25 @@
 //! One generation of a job: probe, wait to be installed, collect until retired, say farewell.
 
+use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread;
 use std::time::Duration;
 
-use gleaner_manager::{Event, Failure, FailureKind, Generation, JobSpec, ticks_between_tries};
+use gleaner_manager::{Bundle, Event, Failure, Generation, JobSpec, Parting, ticks_between_tries};
 use gleaner_runtime::{Clock, Context, Ticks};
-use gleaner_sdk::{Blueprint, Env, Instance};
+use gleaner_sdk::Instance;
+use gleaner_secrets::Scrubber;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::Common;
 use super::charts::{Charts, Cycle};
 use super::guard::{self, Fuse};
-use super::journal::{self, Journal};
-use crate::mailbox::Message;
+use super::journal::Journal;
+use super::offers::Serving;
+use super::{Common, Link};
 use crate::output::Gate;
-
-/// How many calls that may hang, such as name look-ups, one job can have under way.
-const BLOCKING_CALLS: usize = 2;
 
 /// Reports the generation's release when it is dropped, however that comes about.
 pub(super) struct Task {
@@ -26,77 +27,79 @@ pub(super) struct Task {
     generation: Generation,
     spec: Arc<JobSpec>,
     group: Context,
+    link: Arc<Link>,
+    parting: Parting,
+}
+
+/// What a generation has come to hold, and must give up in order.
+#[derive(Default)]
+struct Holdings {
+    instance: Option<Instance>,
+    gate: Option<Gate>,
 }
 
 impl Task {
-    pub(super) fn new(common: Arc<Common>, generation: Generation, spec: Arc<JobSpec>, group: Context) -> Self {
-        Self { common, generation, spec, group }
+    pub(super) fn new(common: Arc<Common>, generation: Generation, spec: Arc<JobSpec>, group: Context, link: Arc<Link>) -> Self {
+        Self { common, generation, spec, group, link, parting: Parting::Clean }
     }
 
-    pub(super) async fn live(self, gate: oneshot::Receiver<Gate>) {
-        let mut charts = Charts::new(&self.common, &self.spec);
-        let mut installed = None;
+    pub(super) async fn live(mut self, gate: oneshot::Receiver<Gate>) {
+        let (mut charts, mut held) = (Charts::new(self.common.origin(&self.spec)), Holdings::default());
+        let mut work = Box::pin(self.work(&mut charts, gate, &mut held));
         tokio::select! {
             biased;
             () = self.group.cancelled() => {}
-            () = self.work(&mut charts, gate, &mut installed) => {}
+            () = &mut work => {}
         }
-        if let Some(gate) = installed {
+        let interrupted = guard::call(move || drop(work));
+        let functions = self.link.functions.lock().take();
+        if let Some(serving) = &functions {
+            // No deadline: a handler that never returns must keep the job's name taken.
+            Box::pin(serving.group.shutdown(Duration::MAX)).await;
+        }
+        if interrupted.and(guard::call(|| drop((functions, held.instance)))).is_err() {
+            self.parting = Parting::Unsafe;
+        }
+        if let Some(gate) = held.gate {
             gate.farewell(|frame| charts.obsolete(frame)).await;
         }
     }
 
     /// Returns only if the generation is never installed. It may be dropped at any `await`.
-    async fn work(&self, charts: &mut Charts, gate: oneshot::Receiver<Gate>, installed: &mut Option<Gate>) {
-        let (began, mut fuse) = (Instant::now(), Fuse::new());
+    async fn work(&self, charts: &mut Charts, gate: oneshot::Receiver<Gate>, held: &mut Holdings) {
+        let began = Instant::now();
         // Boxed, or every running job would keep the space that its check took.
-        let instance = Box::pin(self.probe(charts, began, &mut fuse)).await;
+        let probed = Box::pin(self.probe(charts, held)).await;
         let check = Cycle { began, took: began.elapsed(), outcome: Ok(()) };
-        self.report(Event::Probed(self.generation.clone(), instance.as_ref().map(drop).map_err(Failure::clone)));
-        let Ok(instance) = instance else { return };
+        self.common.report(Event::Probed(self.generation.clone(), probed.as_ref().map(drop).map_err(Failure::clone)));
+        let (Ok(scrubber), Some(instance)) = (probed, &mut held.instance) else { return };
         let Ok(gate) = gate.await else { return };
+        if self.spec.function_only {
+            return pending().await;
+        }
 
-        fuse.outlast(instance.timeout());
-        let (gate, ticks, journal) =
-            (installed.insert(gate), schedule(&self.spec, &self.common.clock), Journal::default());
-        Running { update_every: self.spec.update_every, instance, charts, gate, ticks, fuse, journal }.run(check).await;
+        let (gate, ticks) = (held.gate.insert(gate), schedule(&self.spec, &self.common.clock));
+        let (update_every, link, fuse) = (self.spec.update_every, &*self.link, Fuse::new(instance.timeout()));
+        let journal = Journal::default();
+        Running { update_every, instance, scrubber, charts, gate, link, ticks, fuse, journal }.run(check).await;
     }
 
-    async fn probe(&self, charts: &mut Charts, began: Instant, fuse: &mut Fuse) -> Result<Instance, Failure> {
-        let blueprint = guard::call(|| configure(&self.common, &self.spec))??;
-        let env = Env {
-            job: self.spec.name.clone(),
-            function_only: false,
-            net: self.common.net.clone(),
-            isolated: self.group.isolated("job", BLOCKING_CALLS),
-            shared: self.common.shared.clone(),
-        };
-        fuse.run(began, pin!(blueprint.start(&env, charts.samples()))).await
-    }
-
-    fn report(&self, event: Event) {
-        self.common.mailbox.send(Message::Event(event));
+    /// The manager's fuse bounds it.
+    async fn probe(&self, charts: &mut Charts, held: &mut Holdings) -> Result<Scrubber, Failure> {
+        let (instance, scrubber) = self.common.start(&self.spec, &self.group, charts.samples()).await?;
+        if let Some(bundle) = held.instance.insert(instance).functions() {
+            let serving = Serving { bundle, group: self.group.child("functions") };
+            serving.start(&self.common, Bundle::Job(self.generation.clone()), |serving| self.link.publish(serving))?;
+        }
+        Ok(scrubber)
     }
 }
 
 impl Drop for Task {
     fn drop(&mut self) {
-        self.report(Event::Released(self.generation.clone()));
+        let parting = if thread::panicking() { Parting::Unsafe } else { self.parting };
+        self.common.report(Event::Released(self.generation.clone(), parting));
     }
-}
-
-/// Reads a job's options, and logs what is odd about them unless that has been done before.
-pub(super) fn configure(common: &Common, spec: &JobSpec) -> Result<Blueprint, Failure> {
-    let (blueprint, warnings) = common.modules[&*spec.module]
-        .configure(&spec.options)
-        .map_err(|error| Failure::new(FailureKind::Invalid, journal::on_line(error.line(), &error)))?;
-    for warning in warnings {
-        let text = journal::on_line(warning.line(), &warning);
-        if common.warned.lock().insert(format!("{} {text}", spec.source.text)) {
-            tracing::warn!("{text}");
-        }
-    }
-    Ok(blueprint)
 }
 
 /// A job keeps one second of its interval, chosen by its name, so that jobs are spread out and a restart moves none.
@@ -115,9 +118,11 @@ fn schedule(spec: &JobSpec, clock: &Clock) -> Ticks {
 /// An installed generation.
 struct Running<'a> {
     update_every: u32,
-    instance: Instance,
+    instance: &'a mut Instance,
+    scrubber: Scrubber,
     charts: &'a mut Charts,
     gate: &'a mut Gate,
+    link: &'a Link,
     ticks: Ticks,
     fuse: Fuse,
     journal: Journal,
@@ -131,6 +136,9 @@ impl Running<'_> {
             let tick = tokio::select! {
                 biased;
                 () = self.gate.room() => {
+                    if let Some(vnode) = self.link.vnode.lock().take() {
+                        self.charts.samples().set_vnode(vnode);
+                    }
                     self.charts.send(&mut cycle, self.gate).await;
                     if resting == 0 {
                         resting = self.take_stock(&cycle);
@@ -156,7 +164,8 @@ impl Running<'_> {
     async fn collect(&mut self) -> Cycle {
         self.gate.room().await;
         let began = Instant::now();
-        let outcome = self.fuse.run(began, pin!(self.instance.collect(self.charts.samples()))).await;
+        let outcome = self.fuse.run(began, &self.scrubber, pin!(self.instance.collect(self.charts.samples()))).await;
+        self.link.collections.fetch_add(1, Ordering::Relaxed);
         Cycle { began, took: began.elapsed(), outcome }
     }
 

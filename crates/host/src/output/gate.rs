@@ -63,7 +63,9 @@ impl Gate {
         let result = render(&mut frame);
 
         let mut state = self.output.0.lock();
-        if may_pass(&self.is_open) {
+        let passes = may_pass(&self.is_open);
+        state.frames[usize::from(!passes)] += 1;
+        if passes {
             self.place = state.next_place();
             state.queue.push(frame);
             self.output.wake_writer(state);

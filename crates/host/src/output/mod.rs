@@ -28,6 +28,8 @@ struct State {
     /// The jobs that wait for room. Each wakes the next as it leaves the line.
     line: BTreeMap<Place, Waker>,
     last_place: Place,
+    /// How many frames gates have accepted, and how many they have refused.
+    frames: [u64; 2],
 }
 
 /// A job's place in the line. It gets a new one, at the back, only with an accepted frame, so a job that had to give
@@ -36,7 +38,7 @@ type Place = u64;
 
 impl Output {
     pub(crate) fn new(now: Instant, keepalive: bool) -> Self {
-        Self(Arc::new(Monitor::new(State { queue: Queue::new(now, keepalive), line: BTreeMap::new(), last_place: 0 })))
+        Self(Arc::new(Monitor::new(State { queue: Queue::new(now, keepalive), line: BTreeMap::new(), last_place: 0, frames: [0; 2] })))
     }
 
     /// Accepts control frames, whatever the backlog, and has them written without delay.
@@ -44,6 +46,12 @@ impl Output {
         let mut state = self.0.lock();
         state.queue.push_urgent(frames);
         self.wake_writer(state);
+    }
+
+    /// How many frames gates have accepted and refused, if there is room for another.
+    pub(crate) fn frames_unless_behind(&self) -> Option<[u64; 2]> {
+        let state = self.0.lock();
+        (!state.queue.is_behind()).then_some(state.frames)
     }
 
     /// Refuses all later frames, obsoletions too.

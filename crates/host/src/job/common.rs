@@ -1,0 +1,106 @@
+//! What all the collector code of one run has in common, and how a job's options become a collector.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use gleaner_charts::{Origin, Samples};
+use gleaner_config::Node;
+use gleaner_manager::{Event, Failure, FailureKind, JobSpec};
+use gleaner_net::Net;
+use gleaner_runtime::{Clock, Context};
+use gleaner_sdk::{Blueprint, Env, Instance, Module, Shared};
+use gleaner_secrets::{ErrorKind, References, Resolved, Scrubber};
+
+use super::{guard, journal};
+use crate::mailbox::{Mailbox, Message};
+use crate::sync::Monitor;
+use crate::{Launch, files};
+
+/// How many calls that may hang, such as name look-ups, one job can have under way.
+const BLOCKING_CALLS: usize = 2;
+/// Beyond this many, warnings may be repeated.
+const MOST_WARNINGS: usize = 10_000;
+
+pub(crate) type Modules = BTreeMap<&'static str, Module>;
+
+pub(super) struct Common {
+    pub(super) launch: Arc<Launch>,
+    pub(super) modules: Modules,
+    pub(super) clock: Clock,
+    pub(super) mailbox: Mailbox,
+    net: Net,
+    shared: Arc<Shared>,
+    /// The warnings about options that have been logged, so that a retry does not repeat them.
+    warned: Monitor<HashSet<String>>,
+}
+
+impl Common {
+    /// Nothing that an earlier run has read or cached is used again.
+    pub(super) fn new(launch: Arc<Launch>, modules: Modules, clock: Clock, mailbox: Mailbox) -> Arc<Self> {
+        let user_agent = format!("Netdata {}.plugin/{}", launch.plugin, launch.version);
+        let net = Net::new(&user_agent, |name| launch.variable(name));
+        let shared = Arc::new(Shared::new(files::config_dirs(&launch)));
+        Arc::new(Self { launch, modules, clock, mailbox, net, shared, warned: Monitor::default() })
+    }
+
+    pub(super) fn report(&self, event: Event) {
+        self.mailbox.send(Message::Event(event));
+    }
+
+    pub(super) fn origin(&self, spec: &JobSpec) -> Origin {
+        Origin {
+            chart_type: spec.full_name.to_string(),
+            plugin: self.launch.plugin.clone(),
+            module: spec.module.clone(),
+            job: spec.name.clone(),
+            update_every: spec.update_every,
+            priority: spec.priority,
+            labels: spec.labels.clone().into_iter().collect(),
+            features: self.launch.features(),
+        }
+    }
+
+    /// Builds a job's collector and checks it.
+    pub(super) async fn start(
+        &self,
+        spec: &JobSpec,
+        group: &Context,
+        out: &mut Samples,
+    ) -> Result<(Instance, Scrubber), Failure> {
+        let (blueprint, env, scrubber) = self.prepare(spec, group).await?;
+        let started = guard::catching(blueprint.start(&env, out)).await?;
+        Ok((started.map_err(|error| guard::failure(&error, &scrubber))?, scrubber))
+    }
+
+    /// Resolves a job's references and reads its options.
+    pub(super) async fn prepare(&self, spec: &JobSpec, group: &Context) -> Result<(Blueprint, Env, Scrubber), Failure> {
+        let isolated = group.isolated("job", BLOCKING_CALLS);
+        let resolving = async { References::parse(&spec.options)?.resolve(|name| self.launch.variable(name), &isolated).await };
+        let Resolved { node, scrubber } = resolving.await.map_err(|error| {
+            let kind = match error.kind() {
+                ErrorKind::Invalid => FailureKind::Invalid,
+                ErrorKind::Unresolved => FailureKind::Dependency,
+            };
+            Failure::new(kind, journal::on_line(error.line(), &error))
+        })?;
+        let blueprint = self.configure(spec, &node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;
+        let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());
+        Ok((blueprint, Env { job, function_only: spec.function_only, net, isolated, shared }, scrubber))
+    }
+
+    /// Reads options, and logs what is odd about them unless that has been done before.
+    pub(super) fn configure(&self, spec: &JobSpec, options: &Node) -> Result<Blueprint, Failure> {
+        let (blueprint, warnings) = guard::call(|| self.modules[&*spec.module].configure(options))?
+            .map_err(|error| Failure::new(FailureKind::Invalid, journal::on_line(error.line(), &error)))?;
+        for warning in warnings {
+            let (text, mut warned) = (journal::on_line(warning.line(), &warning), self.warned.lock());
+            if warned.len() == MOST_WARNINGS {
+                warned.clear();
+            }
+            if warned.insert(format!("{} {text}", spec.source.text)) {
+                tracing::warn!("{text}");
+            }
+        }
+        Ok(blueprint)
+    }
+}

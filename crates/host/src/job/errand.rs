@@ -1,0 +1,97 @@
+//! Collector code that runs once and gives one answer: inspections, and calls of Functions.
+
+use std::sync::Arc;
+
+use gleaner_charts::Samples;
+use gleaner_config::{Entry, Node};
+use gleaner_manager::{AttemptId, Event, Failure, FailureKind, Invocation, JobSpec, Returned, Subject};
+use gleaner_runtime::{Context, Operation};
+use gleaner_sdk::function::Bundle;
+use gleaner_secrets::References;
+use serde_json::Value;
+use tracing::{Instrument, Span};
+
+use super::common::Common;
+use super::{guard, journal};
+
+/// Tells the manager how an errand ended when it is dropped, however that comes about.
+struct Report {
+    common: Arc<Common>,
+    /// What is told unless the errand gets to its end.
+    event: Option<Event>,
+}
+
+impl Drop for Report {
+    fn drop(&mut self) {
+        self.event.take().into_iter().for_each(|event| self.common.report(event));
+    }
+}
+
+/// `group` is the inspection's own, so that not even a panic in a destructor touches another.
+pub(super) fn inspect(common: &Arc<Common>, group: &Context, id: AttemptId, subject: Subject) -> Operation {
+    let span = match &subject {
+        Subject::Schema(_) => Span::none(),
+        Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => journal::span(spec),
+    };
+    let dropped = Event::Inspected(id, Err(Failure::new(FailureKind::Transient, "the inspection was abandoned")));
+    let (owned, own_group) = (common.clone(), group.clone());
+    let work = async move { Event::Inspected(id, examine(&owned, &own_group, &subject).await) };
+    start(common, group, "inspection", dropped, work.instrument(span))
+}
+
+pub(super) fn invoke(common: &Arc<Common>, group: &Context, id: AttemptId, bundle: Bundle, call: Invocation) -> Operation {
+    let work = async move {
+        let reply = guard::catching(async move { bundle.call(call.call, call.jobs).await }).await;
+        Event::Returned(id, reply.map_or(Returned::Panicked, Returned::Answer))
+    };
+    start(common, group, "function", Event::Returned(id, Returned::Dropped), work)
+}
+
+/// Cancelling the operation drops the work.
+fn start(
+    common: &Arc<Common>,
+    group: &Context,
+    name: &'static str,
+    dropped: Event,
+    work: impl Future<Output = Event> + Send + 'static,
+) -> Operation {
+    let (operation, report) = (group.operation().start(), Report { common: common.clone(), event: Some(dropped) });
+    // A refused task is dropped, which reports it like any other.
+    _ = operation.spawn(name, async move {
+        let mut report = report;
+        report.event = Some(work.await);
+    });
+    operation
+}
+
+async fn examine(common: &Common, group: &Context, subject: &Subject) -> Result<Value, Failure> {
+    match subject {
+        Subject::Schema(module) => guard::call(|| common.modules[&**module].schema().clone()),
+        Subject::Options(spec) => options(common, spec),
+        Subject::Validity(spec) => common.prepare(spec, group).await.map(|_| Value::Null),
+        Subject::Trial(spec) => {
+            let started = common.start(spec, group, &mut Samples::new(common.origin(spec))).await?;
+            guard::call(|| drop(started)).map(|()| Value::Null)
+        }
+    }
+}
+
+/// A reference may stand where the module wants a number, and is then shown as it was written.
+fn options(common: &Common, spec: &JobSpec) -> Result<Value, Failure> {
+    let read = |options: &Node| guard::call(|| common.configure(spec, options).map(|read| read.options())).flatten();
+    read(&spec.options).or_else(|_| {
+        let has_reference = |entry: &&Entry| !References::parse(entry.value()).is_ok_and(|found| found.is_empty());
+        let referring: Vec<_> = spec.options.as_map().unwrap_or_default().iter().filter(has_reference).collect();
+        let mut options = read(&spec.options.without(&referring.iter().map(|entry| entry.key()).collect::<Vec<_>>()))?;
+        referring.iter().for_each(|entry| options[entry.key()] = as_written(entry.value()));
+        Ok(options)
+    })
+}
+
+fn as_written(node: &Node) -> Value {
+    match (node.as_map(), node.as_list()) {
+        (Some(entries), _) => entries.iter().map(|entry| (entry.key(), as_written(entry.value()))).collect(),
+        (_, Some(items)) => items.iter().map(as_written).collect(),
+        (None, None) => node.as_str().into(),
+    }
+}
