@@ -163,7 +163,7 @@ mod tests {
             ("so does a removal",              &[(100, Delete("a"))],                               "700:"),
             ("a second save starts the wait",  &[(100, Save("a", "ne")), (600, Save("a", "new"))],  "1200:new"),
             ("a brief absence is not seen",    &[(100, Delete("a")), (400, Save("a", "old"))],      ""),
-            ("each file waits for itself",     &[(100, Save("a", "new")), (400, Save("b", "b"))],   "700:new 1000:new+b"),
+            ("each file waits for itself",     &[(100, Save("a", "new")), (300, Save("b", "b"))],   "700:new 900:new+b"),
             ("an open file waits to close",    &[half, (9000, Close("a"))],                         "9100:ne"),
             ("but not for ever",               &[half],                                             "60100:ne"),
             ("a reload does not wait",         &[(100, Save("a", "new")), (300, Reload)],           "300:new"),
