@@ -154,6 +154,18 @@ impl<U: Ord + Clone, L: Ord + Clone, K: Ord + Clone, C> Kernel<U, L, K, C> {
         }
     }
 
+    /// Takes a composite off one of its lanes, whether it is parked or has started, so that what is behind it there
+    /// need not wait for its other children.
+    pub fn leave(&mut self, op: OpId, lane: L) {
+        if !self.operations.get_mut(&op).is_some_and(|it| it.plan.lanes.remove(&lane)) {
+            return;
+        }
+        if !self.lanes.is_head(&lane, op) {
+            self.count_lane(op);
+        }
+        self.vacate(lane, op);
+    }
+
     /// Ends an operation at any point, and frees all that it holds. Returns the caller, if one is still owed an answer.
     pub fn finish(&mut self, op: OpId) -> Option<U> {
         let Operation { plan, held, waiting, overruns_at, .. } = self.operations.remove(&op)?;
@@ -164,12 +176,7 @@ impl<U: Ord + Clone, L: Ord + Clone, K: Ord + Clone, C> Kernel<U, L, K, C> {
             self.claims.leave_line(&plan.claims[held], place);
         }
         plan.claims[..held].iter().rev().for_each(|key| self.release(key));
-        for lane in plan.lanes {
-            if let Some(head) = self.lanes.leave(lane, op) {
-                self.operation(head).lanes_ahead -= 1;
-                self.proceed(head);
-            }
-        }
+        plan.lanes.into_iter().for_each(|lane| self.vacate(lane, op));
         self.ledger.settle(op).map(|caller| caller.uid)
     }
 
@@ -254,6 +261,18 @@ impl<U: Ord + Clone, L: Ord + Clone, K: Ord + Clone, C> Kernel<U, L, K, C> {
             Some(_) => self.ready[it.plan.class as usize].push_back(op),
             None => self.steps.push_back(Step::Resume(op)),
         }
+    }
+
+    fn vacate(&mut self, lane: L, op: OpId) {
+        if let Some(head) = self.lanes.leave(lane, op) {
+            self.count_lane(head);
+        }
+    }
+
+    /// An operation has one lane fewer to wait for.
+    fn count_lane(&mut self, op: OpId) {
+        self.operation(op).lanes_ahead -= 1;
+        self.proceed(op);
     }
 
     fn release(&mut self, key: &K) {

@@ -22,6 +22,10 @@ impl<L: Ord> Lanes<L> {
         queue.len() == 1
     }
 
+    pub(crate) fn is_head(&self, lane: &L, op: OpId) -> bool {
+        self.0.get(lane).and_then(BTreeSet::first) == Some(&op)
+    }
+
     /// Leaves a lane from any place. Returns the operation that has become its head, if the head has changed.
     pub(crate) fn leave(&mut self, lane: L, op: OpId) -> Option<OpId> {
         let Entry::Occupied(mut queue) = self.0.entry(lane) else { return None };

@@ -1,5 +1,6 @@
 //! The values that go into the kernel and come out of it.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// Names one operation. Ids grow in order of arrival and are never reused.
@@ -26,8 +27,8 @@ impl Class {
 #[must_use]
 pub struct Plan<L, K> {
     pub(crate) class: Class,
-    /// Both are in order, without repeats.
-    pub(crate) lanes: Vec<L>,
+    pub(crate) lanes: BTreeSet<L>,
+    /// In order, without repeats.
     pub(crate) claims: Vec<K>,
     pub(crate) is_staged: bool,
 }
@@ -35,7 +36,7 @@ pub struct Plan<L, K> {
 impl<L: Ord, K: Ord> Plan<L, K> {
     /// For [`Class::Control`].
     pub fn control() -> Self {
-        Self { class: Class::Control, lanes: Vec::new(), claims: Vec::new(), is_staged: false }
+        Self { class: Class::Control, lanes: BTreeSet::new(), claims: Vec::new(), is_staged: false }
     }
 
     /// For [`Class::Query`].
@@ -46,25 +47,21 @@ impl<L: Ord, K: Ord> Plan<L, K> {
     /// Adds a lane. With several it is a composite, which is parked, holding no claim, until it heads them all. It then
     /// does the work of each as a child, and may yield for it.
     pub fn on(mut self, lane: L) -> Self {
-        add(&mut self.lanes, lane);
+        self.lanes.insert(lane);
         self
     }
 
     /// Adds a claim. The greatest is taken last, and is the one that a yield lends out.
     pub fn claiming(mut self, claim: K) -> Self {
-        add(&mut self.claims, claim);
+        if let Err(position) = self.claims.binary_search(&claim) {
+            self.claims.insert(position, claim);
+        }
         self
     }
 
     /// Adds a [stage](Step::Stage).
     pub fn staged(self) -> Self {
         Self { is_staged: true, ..self }
-    }
-}
-
-fn add<T: Ord>(set: &mut Vec<T>, item: T) {
-    if let Err(position) = set.binary_search(&item) {
-        set.insert(position, item);
     }
 }
 
