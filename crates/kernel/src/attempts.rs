@@ -224,6 +224,11 @@ impl<N: Ord + Copy, W> Attempts<N, W> {
         self.attempts.get(&id).map_or(AttemptState::Released, |attempt| attempt.state)
     }
 
+    /// The namespace and label of an attempt that holds an identity.
+    pub fn describe(&self, id: AttemptId) -> Option<(N, &str)> {
+        self.attempts.get(&id).map(|it| (it.identity.namespace, it.label.as_str()))
+    }
+
     /// Whether an attempt could start under this identity.
     pub fn availability(&self, identity: Identity<N>) -> Result<(), Unavailable> {
         match self.owners.get(&identity).map(|&owner| self.state(owner)) {

@@ -247,3 +247,18 @@ fn long_lines_stay_cheap() {
         kernel.finish(op);
     }
 }
+
+#[test]
+fn a_composite_that_leaves_a_lane_neither_holds_it_nor_waits_for_it() {
+    use gleaner_kernel::{Kernel, Plan, Step};
+    let mut kernel = Kernel::<u32, char, char, &str>::new(std::time::Instant::now());
+    let slow = kernel.submit(Plan::control().on('a'), "slow");
+    let composite = kernel.submit(Plan::control().on('a').on('b').on('c'), "composite");
+    let second = kernel.submit(Plan::control().on('b'), "second");
+    let third = kernel.submit(Plan::control().on('c'), "third");
+    assert_eq!((kernel.poll(), kernel.poll()), (Some(Step::Start(slow, "slow")), None));
+    for (lane, op, command) in [('b', second, "second"), ('a', composite, "composite"), ('c', third, "third")] {
+        kernel.leave(composite, lane);
+        assert_eq!((kernel.poll(), kernel.poll()), (Some(Step::Start(op, command)), None));
+    }
+}
