@@ -3,8 +3,6 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use gleaner_wire::control::SourceType;
-
 use crate::{FailureKind, JobSpec};
 
 /// A running job keeps its pace through this many failures in a row, so that a short outage costs no extra samples.
@@ -25,27 +23,17 @@ pub fn ticks_between_tries(update_every: u32, failures: u32, kind: FailureKind) 
 #[derive(Debug, Default)]
 pub(crate) struct Streak {
     failures: u32,
-    has_worked: bool,
 }
 
 impl Streak {
-    pub(crate) fn succeed(&mut self) {
-        *self = Self { failures: 0, has_worked: true };
-    }
-
-    /// Whether nobody asked for this job, and nothing suggests that its target exists.
-    pub(crate) fn is_guess(&self, spec: &JobSpec) -> bool {
-        !self.has_worked && spec.source.kind < SourceType::User
-    }
-
     /// Counts a failure, and returns the time until the next probe if there is to be one.
-    pub(crate) fn fail(&mut self, spec: &JobSpec, kind: FailureKind, seed: u64) -> Option<Duration> {
+    pub(crate) fn fail(&mut self, spec: &JobSpec, kind: FailureKind, has_worked: bool, seed: u64) -> Option<Duration> {
         self.failures = self.failures.saturating_add(1);
         match spec.autodetection_retry {
             _ if kind <= FailureKind::Permanent => None,
             Some(0) => None,
             Some(seconds) => Some(Duration::from_secs(seconds.into())),
-            None if self.is_guess(spec) => None,
+            None if spec.is_guess(has_worked) => None,
             None => {
                 let seconds = 2_u32.saturating_pow(self.failures - 1).min(ceiling(kind, spec.update_every));
                 // Up to a fifth less, so that jobs which lost their target together do not all return together.

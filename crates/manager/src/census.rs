@@ -23,7 +23,7 @@ pub struct Census {
     pub broken_files: usize,
     /// Function calls whose handler is at work and whose caller still waits.
     pub invocations: usize,
-    /// Retries whose time has not come.
+    /// Retries that wait for their time, for stuck work to end, or for their turn.
     pub retries: usize,
     /// What has happened since the process started.
     pub totals: Totals,

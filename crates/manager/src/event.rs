@@ -172,6 +172,11 @@ impl Failure {
     pub fn new(kind: FailureKind, reason: impl ToString) -> Self {
         Self { kind, reason: reason.to_string() }
     }
+
+    /// The answer to a command that this has stopped: `invalid` if the caller is at fault, or else to try again.
+    pub(crate) fn refusal(&self, invalid: u16) -> Reply {
+        Reply::message(if self.kind <= FailureKind::Permanent { invalid } else { 503 }, &self.reason)
+    }
 }
 
 /// The kinds of failure. When all of a job's alternatives fail, the greatest decides what happens next.
@@ -196,7 +201,7 @@ pub enum FailureKind {
 pub enum Notice {
     /// It has been installed.
     Started,
-    /// It has been disabled while it was running.
+    /// It has been disabled, removed or withdrawn while it was running.
     Stopped,
     /// It will not run, because this configuration has the same full name and a better claim to it.
     Displaced(Arc<JobSpec>),

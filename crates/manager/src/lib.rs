@@ -17,14 +17,24 @@
 //! - An incumbent collects until its successor's probe has settled.
 //! - A generation is installed only after its predecessor has been released, so their frames never mix.
 
-#![allow(dead_code)]
-
 mod backoff;
+mod catalog;
 mod census;
+mod containment;
+mod desk;
 mod event;
+mod form;
+mod job;
+mod listing;
 mod manager;
+mod request;
+mod retries;
+mod route;
 mod settings;
+mod sources;
 mod spec;
+mod vnodes;
+mod yaml;
 
 pub use backoff::ticks_between_tries;
 pub use census::{Census, Totals};

@@ -1,47 +1,206 @@
-//! The manager's public face. For now it refuses every call.
-#![allow(dead_code)]
+//! Hands each event, and each step of the kernel, to the part that it concerns.
 
-use std::collections::{BTreeSet, VecDeque};
+mod functions;
+mod jobs;
+mod queries;
+mod run;
+mod vnodes;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use gleaner_wire::control::Reply;
+use gleaner_kernel::{Cut, OpId, Step};
+use gleaner_wire::control::{Call, Status, Uid};
 
-use crate::{Census, Effect, Event, FullName, Settings, Wishes};
+use self::run::Phase;
+use crate::containment::{Report, Work};
+use crate::desk::{Desk, done};
+use crate::job::{Job, Signal};
+use crate::request::{JobRequest, Request};
+use crate::route::{refusal, route};
+use crate::sources::Sources;
+use crate::{Census, Effect, Event, Exit, Failure, FailureKind, FullName, Settings, Wishes};
 
-/// The state of all jobs.
+/// The state of all jobs, virtual nodes and Functions.
+///
+/// After [`start`](Self::start) and after each [`handle`](Self::handle), the driver carries out effects from
+/// [`poll`](Self::poll) until there are none. It sends [`Event::Tick`] when [`next_deadline`](Self::next_deadline)
+/// comes with no other event.
 #[derive(Debug)]
-pub struct Manager(VecDeque<Effect>);
+pub struct Manager {
+    desk: Desk,
+    phase: Phase,
+    jobs: BTreeMap<FullName, Job>,
+    sources: Sources,
+    broken_files: usize,
+}
 
 impl Manager {
-    /// Starts the first run.
-    pub fn start(_now: Instant, _settings: Settings, _worked: BTreeSet<FullName>, _wishes: Wishes) -> Self {
-        Self(VecDeque::new())
+    /// Announces the virtual nodes, the modules, and the jobs that win their names. `worked` holds all that earlier
+    /// processes were told to [remember](Effect::Remember).
+    pub fn start(now: Instant, settings: Settings, worked: BTreeSet<FullName>, wishes: Wishes) -> Self {
+        let (desk, sources) = (Desk::new(now, settings, worked), Sources::default());
+        let mut manager = Self { desk, phase: Phase::Serving, jobs: BTreeMap::new(), sources, broken_files: 0 };
+        manager.begin_run(wishes);
+        manager
     }
 
-    /// Applies one event.
-    pub fn handle(&mut self, _now: Instant, event: Event) {
-        if let Event::Call(call) = event {
-            self.0.push_back(Effect::Reply(call.uid, Reply::message(503, "not ready")));
+    /// Applies whatever has come due by `now`, and then one event.
+    pub fn handle(&mut self, now: Instant, event: Event) {
+        self.advance(now);
+        match event {
+            Event::Call(call) => self.admit(call),
+            Event::Cancel(uid) => self.desk.kernel.cancel(&uid),
+            Event::Changed(wishes) => self.change(wishes),
+            Event::Rotate(wishes) => self.rotate(wishes),
+            Event::Probed(generation, outcome) => self.probed(&generation, outcome),
+            Event::Stuck(generation) => self.stuck(&generation),
+            Event::Released(generation, parting) => self.released(&generation, parting),
+            Event::Inspected(attempt, document) => self.inspected(attempt, document),
+            Event::Offered(bundle, offers) => self.desk.catalog.offer(&bundle, offers, &mut self.desk.effects),
+            Event::Troubled(bundle, trouble) => self.troubled(&bundle, trouble),
+            Event::Returned(attempt, returned) => self.returned(attempt, returned),
+            Event::Tick => {}
+            Event::Stop => self.stop(),
         }
+        self.settle();
+        self.pursue_rotation();
     }
 
     /// The next thing for the driver to do.
     pub fn poll(&mut self) -> Option<Effect> {
-        self.0.pop_front()
+        self.desk.effects.pop_front()
     }
 
     /// When [`Event::Tick`] is next needed.
     pub fn next_deadline(&self) -> Option<Instant> {
-        None
+        let own = match &self.phase {
+            Phase::Serving => self.desk.retries.next_due(),
+            Phase::Rotating(rotation) => Some(rotation.deadline),
+            Phase::Ended => return None,
+        };
+        [own, self.desk.kernel.next_deadline(), self.desk.containment.next_deadline()].into_iter().flatten().min()
     }
 
-    /// Counts what it holds.
+    /// Counts what it holds. This goes through all jobs and operations.
     pub fn census(&self) -> Census {
-        Census::default()
+        let Desk { kernel, containment, catalog, retries, totals, .. } = &self.desk;
+        let mut census = Census {
+            load: kernel.load(),
+            attempts: containment.census(),
+            broken_files: self.broken_files,
+            invocations: catalog.open_calls(),
+            retries: retries.len(),
+            totals: *totals,
+            ..Census::default()
+        };
+        for job in self.jobs.values() {
+            match job.status() {
+                Status::Accepted => census.accepted += 1,
+                Status::Running => census.running += 1,
+                Status::Failed => census.failed += usize::from(job.listing().is_some()),
+                Status::Disabled => census.disabled += 1,
+            }
+        }
+        census
     }
 
-    /// Describes each contained or quarantined attempt.
+    /// Describes each attempt that is contained or quarantined, for the log at exit.
     pub fn held(&self) -> impl Iterator<Item = String> {
-        std::iter::empty()
+        self.desk.containment.held()
+    }
+
+    fn advance(&mut self, now: Instant) {
+        self.desk.now = now;
+        self.desk.kernel.advance(now);
+        self.desk.containment.advance(now, &mut self.desk.effects);
+        self.settle();
+    }
+
+    fn admit(&mut self, call: Call) {
+        let desk = &mut self.desk;
+        let (uid, deadline) = (call.uid.clone(), desk.now + call.timeout);
+        let request = match self.phase {
+            Phase::Serving => route(call, &desk.settings, &desk.modules),
+            Phase::Rotating(_) | Phase::Ended => {
+                desk.totals.shutdown_rejected += 1;
+                Request::Refuse(refusal(503, "the plugin is reloading or stopping; try again in a moment"))
+            }
+        };
+        desk.call(uid, deadline, request);
+    }
+
+    /// Works until everything waits for the outside world. The kernel goes first, so a caller's deadline beats a fuse.
+    fn settle(&mut self) {
+        loop {
+            if let Some(step) = self.desk.kernel.poll() {
+                self.take_step(step);
+            } else if let Some(report) = self.desk.containment.poll() {
+                self.take_report(report);
+            } else if let Phase::Serving = self.phase
+                && let Some((job, ticket)) = self.desk.retries.pop_due(self.desk.now)
+            {
+                self.desk.submit(Request::Job(job, JobRequest::Retry(ticket)));
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// An operation that is not finished by its step is waiting for foreign code, and so yields the jobs claim.
+    fn take_step(&mut self, step: Step<Uid, Request>) {
+        match step {
+            Step::Stage(op) => self.validate(op),
+            Step::Start(op, request) => {
+                self.begin(op, request);
+                self.desk.kernel.yield_claim(op);
+            }
+            Step::Resume(op) => {
+                self.resume(op);
+                self.desk.kernel.yield_claim(op);
+            }
+            Step::Interrupt(op) | Step::Dropped(op, _) => {
+                self.interrupt_jobs(op);
+                self.desk.abandon(op, done());
+            }
+            Step::Answer(uid, cut) => self.answer(uid, cut),
+            Step::FailStop => self.exit(Exit::Dirty("interrupted commands keep overrunning".to_owned())),
+        }
+    }
+
+    fn take_report(&mut self, report: Report) {
+        let overdue = || Failure::new(FailureKind::Overdue, "the collector gave no result in two minutes");
+        match report {
+            Report::Waited(op, job, outcome) => self.desk.signal(op, job, Signal::Waited(outcome)),
+            Report::Fused(Work::Generation(generation)) => self.report(&generation, Err(overdue())),
+            Report::Fused(Work::Inspection(op)) => self.conclude_inspection(op, Err(overdue())),
+            Report::Fused(Work::Invocation(op, _)) => self.desk.abandon(op, refusal(504, overdue().reason)),
+        }
+    }
+
+    fn begin(&mut self, op: OpId, request: Request) {
+        match request {
+            Request::Refuse(reply) => self.desk.refuse(op, reply),
+            Request::Function(call) => self.invoke(op, call),
+            Request::Query(query) => self.query(op, query),
+            Request::Job(job, request) => self.begin_job(op, &job, request),
+            Request::Vnode(name, request) => self.begin_vnode(op, &name, request),
+            Request::Wake(vnode, jobs) => self.wake(op, &vnode, jobs),
+            Request::Switch(modules) => {
+                self.switch(modules);
+                self.desk.finish(op, done());
+            }
+        }
+    }
+
+    fn answer(&mut self, uid: Uid, cut: Cut) {
+        self.desk.totals.timed_out += u64::from(cut == Cut::TimedOut);
+        let reply = match (cut, &self.phase) {
+            (Cut::Cancelled, _) => refusal(499, "the call was cancelled"),
+            (Cut::TimedOut, _) => refusal(504, "the call did not finish in time"),
+            (Cut::Closed, Phase::Serving | Phase::Rotating(_)) => refusal(499, "the plugin is reloading"),
+            (Cut::Closed, Phase::Ended) => refusal(503, "the plugin is stopping"),
+        };
+        self.desk.emit(Effect::Reply(uid, reply));
     }
 }

@@ -56,7 +56,7 @@ pub struct Proposal {
 }
 
 /// One complete configuration of a job.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JobSpec {
     /// The job's identity, and the type of its charts.
     pub full_name: FullName,
@@ -98,5 +98,15 @@ impl JobSpec {
             function_only: job.common.function_only,
             options: job.options,
         }
+    }
+
+    /// Whether the two differ at most in where they were written.
+    pub(crate) fn runs_like(&self, other: &Self) -> bool {
+        *self == Self { source: self.source.clone(), ..other.clone() }
+    }
+
+    /// Whether nobody asked for this job, and nothing suggests that its target exists.
+    pub(crate) fn is_guess(&self, has_worked: bool) -> bool {
+        !has_worked && self.source.kind < SourceType::User
     }
 }

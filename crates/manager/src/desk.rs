@@ -1,0 +1,245 @@
+//! What all operations share, and the ways in which they act on the world.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
+use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
+
+use crate::catalog::Catalog;
+use crate::containment::Containment;
+use crate::job::Signal;
+use crate::listing::Listing;
+use crate::request::{Claim, Lane, Request, VnodeRequest};
+use crate::retries::Retries;
+use crate::route::refusal;
+use crate::vnodes::Vnodes;
+use crate::{
+    Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, Settings, Totals,
+};
+
+pub(crate) type Effects = VecDeque<Effect>;
+
+#[derive(Debug)]
+pub(crate) struct Desk {
+    pub(crate) settings: Settings,
+    /// The time of the event that is being handled.
+    pub(crate) now: Instant,
+    pub(crate) effects: Effects,
+    pub(crate) totals: Totals,
+    /// The jobs that have ever worked here.
+    pub(crate) worked: BTreeSet<FullName>,
+    /// Those that are switched on.
+    pub(crate) modules: BTreeMap<String, ModuleSpec>,
+    pub(crate) kernel: Kernel<Uid, Lane, Claim, Request>,
+    pub(crate) tasks: BTreeMap<OpId, Task>,
+    pub(crate) containment: Containment,
+    pub(crate) catalog: Catalog,
+    pub(crate) retries: Retries,
+    pub(crate) vnodes: Vnodes,
+    /// For each job that is part of one, the composite that was last to join its lane.
+    composites: BTreeMap<FullName, OpId>,
+}
+
+/// What an operation is waiting for.
+#[derive(Debug)]
+pub(crate) enum Task {
+    /// The work on these jobs, with the news that they will get once the operation has its claim back.
+    Jobs(BTreeSet<FullName>, Vec<(FullName, Signal)>),
+    Inspection(AttemptId, Question),
+    Invocation(AttemptId, Bundle),
+}
+
+/// What an inspection's document is wanted for.
+#[derive(Debug)]
+pub(crate) enum Question {
+    /// The form of this module, and why the job that it is for has failed.
+    Schema(String, Option<Failure>),
+    Get(Arc<JobSpec>),
+    Userconfig(Arc<JobSpec>),
+    Test,
+    /// The operation's stage.
+    Validity,
+}
+
+impl Desk {
+    pub(crate) fn new(now: Instant, settings: Settings, worked: BTreeSet<FullName>) -> Self {
+        let (kernel, containment) = (Kernel::new(now), Containment::new(now));
+        let catalog = Catalog::new(settings.features.function_del);
+        let (effects, totals, modules, tasks, retries, vnodes, composites) = Default::default();
+        Self {
+            settings,
+            now,
+            effects,
+            totals,
+            worked,
+            modules,
+            kernel,
+            tasks,
+            containment,
+            catalog,
+            retries,
+            vnodes,
+            composites,
+        }
+    }
+
+    pub(crate) fn emit(&mut self, effect: Effect) {
+        self.effects.push_back(effect);
+    }
+
+    pub(crate) fn log(&mut self, spec: &Arc<JobSpec>, notice: Notice) {
+        self.emit(Effect::Log(spec.clone(), notice));
+    }
+
+    /// Sends a frame to a daemon that understands it. An older one would end the run.
+    pub(crate) fn publish(&mut self, frame: ConfigFrame) {
+        if self.settings.features.dyncfg {
+            self.emit(Effect::Publish(frame));
+        }
+    }
+
+    pub(crate) fn create(&mut self, listing: &Listing, status: Status) {
+        self.publish(listing.create(status, &self.settings));
+    }
+
+    /// What this job asks for that its module or the daemon cannot give.
+    pub(crate) fn misfit(&self, spec: &JobSpec) -> Option<Failure> {
+        let reason = if spec.function_only && self.modules.get(&spec.module).is_some_and(|it| !it.has_functions) {
+            "the module has no Functions; remove `function_only`"
+        } else if spec.vnode.is_some() && !self.settings.features.hosts {
+            "this version of Netdata has no virtual nodes; upgrade it, or remove `vnode`"
+        } else {
+            return None;
+        };
+        Some(Failure::new(FailureKind::Invalid, reason))
+    }
+
+    /// Queues a request that nobody waits for.
+    pub(crate) fn submit(&mut self, request: Request) {
+        let jobs = request.jobs();
+        jobs.iter().for_each(|job| self.make_way(job));
+        let op = self.kernel.submit(request.plan(&self.vnodes), request);
+        self.totals.admitted += 1;
+        if jobs.len() > 1 {
+            self.composites.extend(jobs.into_iter().map(|job| (job, op)));
+        }
+    }
+
+    /// Queues a request, or refuses it because its uid is taken.
+    pub(crate) fn call(&mut self, uid: Uid, deadline: Instant, request: Request) {
+        request.jobs().iter().for_each(|job| self.make_way(job));
+        let caller = Caller { uid: uid.clone(), deadline, overdue: request.overdue() };
+        if let Err(duplicate) = self.kernel.call(caller, request.plan(&self.vnodes), request) {
+            self.totals.rejected += 1;
+            self.totals.duplicate_uids += 1;
+            self.emit(Effect::Reply(uid, refusal(400, duplicate)));
+        } else {
+            self.totals.admitted += 1;
+        }
+    }
+
+    /// A parked composite waits for some other job, so nothing may queue behind it: this job's part goes on alone.
+    fn make_way(&mut self, job: &FullName) {
+        let Some(op) = self.composites.remove(job) else { return };
+        let Some(Request::Wake(vnode, jobs)) = self.kernel.command(op) else { return };
+        let alone = Request::Wake(vnode.clone(), jobs.take(job).into_iter().collect());
+        self.kernel.leave(op, Lane::Job(job.clone()));
+        self.submit(alone);
+    }
+
+    /// Starts an operation's work on some jobs. Each of them ends its own part with [`finish_job`](Self::finish_job).
+    pub(crate) fn begin_jobs(&mut self, op: OpId, jobs: BTreeSet<FullName>) {
+        for job in &jobs {
+            if self.composites.get(job) == Some(&op) {
+                self.composites.remove(job);
+            }
+        }
+        self.tasks.insert(op, Task::Jobs(jobs, Vec::new()));
+    }
+
+    /// Has an operation take back its claim, so that a job can act on this news.
+    pub(crate) fn signal(&mut self, op: OpId, job: FullName, signal: Signal) {
+        if let Some(Task::Jobs(_, signals)) = self.tasks.get_mut(&op) {
+            signals.push((job, signal));
+            if signals.len() == 1 {
+                self.kernel.reclaim(op);
+            }
+        }
+    }
+
+    /// Ends one job's part in an operation and frees its lane. The last part ends the operation.
+    pub(crate) fn finish_job(&mut self, op: OpId, job: &FullName, reply: Reply) {
+        if let Some(Task::Jobs(jobs, _)) = self.tasks.get_mut(&op) {
+            jobs.remove(job);
+            if !jobs.is_empty() {
+                return self.kernel.leave(op, Lane::Job(job.clone()));
+            }
+        }
+        self.finish(op, reply);
+    }
+
+    /// Ends an operation, and answers its caller if one is still waiting.
+    pub(crate) fn finish(&mut self, op: OpId, reply: Reply) {
+        self.tasks.remove(&op);
+        if let Some(uid) = self.kernel.finish(op) {
+            self.emit(Effect::Reply(uid, reply));
+        }
+    }
+
+    pub(crate) fn refuse(&mut self, op: OpId, reply: Reply) {
+        self.totals.rejected += 1;
+        self.finish(op, reply);
+    }
+
+    /// Ends an operation ahead of its inspection or invocation, which is left to end by itself.
+    pub(crate) fn abandon(&mut self, op: OpId, reply: Reply) {
+        match self.tasks.remove(&op) {
+            Some(Task::Inspection(attempt, _)) => self.containment.cancel(attempt, &mut self.effects),
+            Some(Task::Invocation(attempt, bundle)) => {
+                self.catalog.strayed(&bundle, op);
+                self.containment.cancel(attempt, &mut self.effects);
+            }
+            Some(Task::Jobs(..)) | None => {}
+        }
+        self.finish(op, reply);
+    }
+
+    /// Withdraws a bundle's Functions, and answers those who are calling them.
+    pub(crate) fn close(&mut self, bundle: &Bundle) {
+        for op in self.catalog.hide(bundle, &mut self.effects) {
+            self.abandon(op, refusal(503, format_args!("{bundle} has stopped")));
+        }
+    }
+
+    /// Lets go of a generation, be it a candidate or the incumbent.
+    pub(crate) fn retire(&mut self, generation: &Generation) {
+        let bundle = Bundle::Job(generation.clone());
+        self.close(&bundle);
+        self.catalog.forget(&bundle);
+        self.containment.retire(generation, &mut self.effects);
+    }
+
+    /// Records the virtual nodes that a job names now.
+    pub(crate) fn lodge(&mut self, job: &FullName, homes: BTreeSet<String>) {
+        for deserted in self.vnodes.lodge(job, homes) {
+            self.submit(Request::Vnode(deserted, VnodeRequest::Follow));
+        }
+    }
+
+    /// Forgets the composites that a closed kernel has dropped.
+    pub(crate) fn forget_composites(&mut self) {
+        self.composites.clear();
+    }
+}
+
+/// A plain success. It also ends operations that have no caller.
+pub(crate) fn done() -> Reply {
+    Reply::message(200, "")
+}
+
+/// The answer to a change that has been taken in.
+pub(crate) fn accepted() -> Reply {
+    Reply::message(202, "")
+}

@@ -1,0 +1,144 @@
+//! The documents behind the dashboard's form: what a module says about its options, joined with the common keys.
+
+use gleaner_config::Vnode;
+use serde_json::{Map, Value, json};
+
+use crate::spec::DEFAULT_PRIORITY;
+use crate::{Failure, JobSpec, ModuleSpec, Settings};
+
+const DIALECT: &str = "http://json-schema.org/draft-07/schema#";
+
+/// The answer to `schema`, given the JSON Schema of the module's own options. The protocol has no room for the reason
+/// why a job has failed, so that heads the job's form.
+pub(crate) fn schema(
+    module: &str,
+    spec: &ModuleSpec,
+    settings: &Settings,
+    own: Value,
+    failure: Option<Failure>,
+) -> Value {
+    let mut schema = into_map(own);
+    let mut properties = into_map(common_properties(settings.interval(None, spec)));
+    if !spec.has_functions {
+        properties.shift_remove("function_only");
+    }
+    properties.extend(schema.get_mut("properties").map(Value::take).map(into_map).unwrap_or_default());
+
+    let mut hints = into_map(json!({ "uiOptions": { "fullPage": true } }));
+    let secrets = properties.iter().filter(|(_, property)| property["format"] == "password");
+    hints.extend(secrets.map(|(key, _)| (key.clone(), json!({ "ui:widget": "password" }))));
+
+    schema.extend(into_map(json!({
+        "$schema": DIALECT,
+        "title": format!("A job of the {module} module"),
+        "type": "object",
+        "properties": properties,
+    })));
+    if let Some(Failure { reason, .. }) = failure {
+        schema.insert("description".to_owned(), format!("This job has failed: {reason}").into());
+    }
+    json!({ "jsonSchema": schema, "uiSchema": hints })
+}
+
+/// The answer to `get`, given the job's own options.
+pub(crate) fn config(spec: &JobSpec, own: Value) -> Value {
+    let mut config = into_map(json!({
+        "update_every": spec.update_every,
+        "autodetection_retry": spec.autodetection_retry,
+        "priority": spec.priority,
+        "labels": spec.labels,
+        "vnode": spec.vnode,
+        "function_only": spec.function_only.then_some(true),
+    }));
+    config.retain(|_, value| !value.is_null());
+    config.extend(into_map(own));
+    config.into()
+}
+
+/// The answer to `userconfig`: a file that runs this job.
+pub(crate) fn file(spec: &JobSpec, own: Value) -> Value {
+    let mut job = into_map(json!({ "name": spec.name }));
+    job.extend(into_map(config(spec, own)).into_iter().filter(|(_, value)| !value.is_null()));
+    json!({ "jobs": [job] })
+}
+
+pub(crate) fn vnode(Vnode { name, hostname, guid, labels }: &Vnode) -> Value {
+    json!({ "name": name, "hostname": hostname, "guid": guid, "labels": labels })
+}
+
+pub(crate) fn vnode_schema() -> Value {
+    let properties = json!({
+        "hostname": {
+            "title": "Hostname",
+            "description": "What the dashboard calls the node. Leave it empty to use the name.",
+            "type": "string",
+        },
+        "guid": {
+            "title": "GUID",
+            "description": "A UUID that no other node has, such as `uuidgen` prints. The node's history is kept under it.",
+            "type": "string",
+        },
+        "labels": {
+            "title": "Labels",
+            "description": "Labels for the node.",
+            "type": ["object", "null"],
+            "additionalProperties": { "type": "string" },
+        },
+    });
+    json!({
+        "jsonSchema": {
+            "$schema": DIALECT,
+            "title": "A virtual node",
+            "type": "object",
+            "properties": properties,
+            "required": ["guid"],
+        },
+        "uiSchema": { "uiOptions": { "fullPage": true } },
+    })
+}
+
+/// `autodetection_retry` has no default, because a form that filled in 0 would turn retries off.
+fn common_properties(update_every: u32) -> Value {
+    json!({
+        "update_every": {
+            "title": "Update every",
+            "description": "Seconds between collections.",
+            "type": "integer",
+            "minimum": 1,
+            "default": update_every,
+        },
+        "autodetection_retry": {
+            "title": "Retry every",
+            "description": "Seconds between tries of a failed check. 0 means never. Leave it empty for growing pauses.",
+            "type": "integer",
+            "minimum": 0,
+        },
+        "priority": {
+            "title": "Priority",
+            "description": "Charts with a lower number come first on the dashboard.",
+            "type": "integer",
+            "minimum": 1,
+            "default": DEFAULT_PRIORITY,
+        },
+        "labels": {
+            "title": "Labels",
+            "description": "Labels for all of the job's charts.",
+            "type": "object",
+            "additionalProperties": { "type": "string" },
+        },
+        "vnode": {
+            "title": "Virtual node",
+            "description": "The name of the virtual node that the job's charts belong to.",
+            "type": "string",
+        },
+        "function_only": {
+            "title": "Functions only",
+            "description": "Serve the module's Functions, and collect nothing.",
+            "type": "boolean",
+        },
+    })
+}
+
+fn into_map(value: Value) -> Map<String, Value> {
+    if let Value::Object(map) = value { map } else { Map::new() }
+}

@@ -1,0 +1,214 @@
+//! One job: what it is asked to be, what is running, and what the daemon has been told.
+//!
+//! [`commands`] holds what callers and sources can ask of it, and [`round`] how it is probed and installed. The job's
+//! lane lets one operation in at a time, so there is at most one round.
+
+mod commands;
+mod round;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use gleaner_config::Vnode;
+use gleaner_kernel::OpId;
+use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status};
+
+use self::round::Round;
+pub(crate) use self::round::Signal;
+use crate::backoff::Streak;
+use crate::desk::Desk;
+use crate::listing::Listing;
+use crate::{Effect, Failure, FullName, Generation, JobSpec, Notice, vnodes};
+
+#[derive(Debug)]
+pub(crate) struct Job {
+    name: FullName,
+    /// In written order, and never empty.
+    alternatives: Vec<Alternative>,
+    /// The alternative that last passed, or else the first.
+    chosen: usize,
+    state: State,
+    /// The module and listing that the daemon knows it by. Without them it is absent as far as callers can see.
+    listed: Option<(String, Listing)>,
+    round: Option<Round>,
+    streak: Streak,
+}
+
+#[derive(Debug)]
+struct Alternative {
+    spec: Arc<JobSpec>,
+    /// How its last probe failed, if it did.
+    failure: Option<Failure>,
+}
+
+#[derive(Debug)]
+enum State {
+    /// Its configuration has not been probed. An earlier one may be collecting until it has.
+    Accepted(Option<Incumbent>),
+    Running(Incumbent),
+    /// Its incumbent has made room for a candidate that has passed. To the daemon it is still running.
+    Replacing,
+    Failed(Failure),
+    Disabled,
+}
+
+#[derive(Debug)]
+struct Incumbent {
+    generation: Generation,
+    spec: Arc<JobSpec>,
+}
+
+impl Job {
+    /// A job that the daemon has not heard of. `specs` is not empty.
+    pub(crate) fn new(specs: &[Arc<JobSpec>]) -> Self {
+        Self {
+            name: specs[0].full_name.clone(),
+            alternatives: specs.iter().map(Alternative::untried).collect(),
+            chosen: 0,
+            state: State::Accepted(None),
+            listed: None,
+            round: None,
+            streak: Streak::default(),
+        }
+    }
+
+    pub(crate) fn spec(&self) -> &Arc<JobSpec> {
+        &self.alternatives[self.chosen].spec
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        match self.state {
+            State::Accepted(_) => Status::Accepted,
+            State::Running(_) | State::Replacing => Status::Running,
+            State::Failed(_) => Status::Failed,
+            State::Disabled => Status::Disabled,
+        }
+    }
+
+    /// Why it is failed.
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        if let State::Failed(failure) = &self.state { Some(failure) } else { None }
+    }
+
+    /// Whether its configuration is a caller's, which no other source can displace.
+    pub(crate) fn is_edited(&self) -> bool {
+        self.spec().source.kind == SourceType::Dyncfg
+    }
+
+    pub(crate) fn listing(&self) -> Option<&Listing> {
+        self.listed.as_ref().map(|(_, listing)| listing)
+    }
+
+    /// Whether the daemon knows this job as one of `module`.
+    pub(crate) fn is_listed_under(&self, module: &str) -> bool {
+        self.listed.as_ref().is_some_and(|(listed, _)| listed == module)
+    }
+
+    /// The virtual nodes that its alternatives, its incumbent and its candidate name.
+    pub(crate) fn homes(&self) -> BTreeSet<String> {
+        let live = self.incumbent().map(|it| &it.spec).into_iter().chain(self.round.as_ref().map(Round::spec));
+        self.alternatives.iter().map(|it| &it.spec).chain(live).filter_map(|spec| spec.vnode.clone()).collect()
+    }
+
+    /// Whether one of its alternatives last failed for lack of this virtual node.
+    pub(crate) fn has_missed(&self, vnode: &str) -> bool {
+        let missing = Some(vnodes::missing(vnode));
+        self.alternatives.iter().any(|alternative| alternative.failure == missing)
+    }
+
+    /// Hands a new revision to the incumbent, if it lives there. A candidate gets the latest when it is installed.
+    pub(crate) fn rehome(&self, vnode: &Arc<Vnode>, desk: &mut Desk) {
+        if let Some(incumbent) = self.incumbent().filter(|it| it.spec.vnode.as_ref() == Some(&vnode.name)) {
+            desk.emit(Effect::Rehome(incumbent.generation.clone(), vnode.clone()));
+        }
+    }
+
+    /// Ends all of its work, and tells the operator. It must have no round.
+    pub(crate) fn stop(&mut self, desk: &mut Desk) {
+        if let Some(incumbent) = self.incumbent() {
+            desk.log(&incumbent.spec, Notice::Stopped);
+        }
+        self.stop_quietly(desk);
+    }
+
+    pub(crate) fn stop_quietly(&mut self, desk: &mut Desk) {
+        self.enter(State::Disabled, desk);
+        desk.retries.cancel(&self.name);
+    }
+
+    /// Takes it off the daemon's list.
+    pub(crate) fn unlist(&mut self, desk: &mut Desk) {
+        if let Some((_, listing)) = self.listed.take() {
+            desk.publish(ConfigFrame::Delete(listing.id));
+        }
+    }
+
+    fn incumbent(&self) -> Option<&Incumbent> {
+        match &self.state {
+            State::Accepted(incumbent) => incumbent.as_ref(),
+            State::Running(incumbent) => Some(incumbent),
+            State::Replacing | State::Failed(_) | State::Disabled => None,
+        }
+    }
+
+    /// Moves to a state, and hands back the incumbent of the last one.
+    fn shift(&mut self, state: State) -> Option<Incumbent> {
+        match std::mem::replace(&mut self.state, state) {
+            State::Accepted(incumbent) => incumbent,
+            State::Running(incumbent) => Some(incumbent),
+            State::Replacing | State::Failed(_) | State::Disabled => None,
+        }
+    }
+
+    /// Moves to a state, and retires the incumbent of the last one.
+    fn enter(&mut self, state: State, desk: &mut Desk) {
+        if let Some(incumbent) = self.shift(state) {
+            desk.retire(&incumbent.generation);
+        }
+    }
+
+    /// Takes on new alternatives, which have a clean record.
+    fn configure(&mut self, specs: &[Arc<JobSpec>], desk: &mut Desk) {
+        self.alternatives = specs.iter().map(Alternative::untried).collect();
+        (self.chosen, self.streak) = (0, Streak::default());
+        desk.retries.cancel(&self.name);
+    }
+
+    /// The reply goes first: the daemon derives a status of its own from it, which the frame then corrects.
+    fn conclude(&mut self, op: OpId, reply: Reply, desk: &mut Desk) {
+        desk.finish_job(op, &self.name, reply);
+        self.publish(desk);
+    }
+
+    /// Tells the daemon the job's status. Creation makes the daemon send `enable`, so it is used only when needed.
+    fn publish(&mut self, desk: &mut Desk) {
+        match (self.listing(), self.due_listing(desk)) {
+            (Some(known), due) if due.as_ref().is_none_or(|due| known.covers(due)) => {
+                desk.publish(ConfigFrame::Status(known.id.clone(), self.status()));
+            }
+            (Some(_) | None, _) => self.announce(desk),
+        }
+    }
+
+    /// Tells the daemon of the job as if it were new.
+    fn announce(&mut self, desk: &mut Desk) {
+        let Some(listing) = self.due_listing(desk) else { return };
+        if self.listing().is_some_and(|known| known.id != listing.id) {
+            self.unlist(desk);
+        }
+        desk.create(&listing, self.status());
+        self.listed = Some((self.spec().module.clone(), listing));
+    }
+
+    /// There is none once its module is off: the daemon stops a plugin that creates a job without its template.
+    fn due_listing(&self, desk: &Desk) -> Option<Listing> {
+        let module = desk.modules.get(&self.spec().module)?;
+        Some(Listing::job(&desk.settings, self.spec(), module.is_single))
+    }
+}
+
+impl Alternative {
+    fn untried(spec: &Arc<JobSpec>) -> Self {
+        Self { spec: spec.clone(), failure: None }
+    }
+}

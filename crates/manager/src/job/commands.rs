@@ -1,0 +1,116 @@
+//! What callers, sources and the retry queue can ask of a job, in each of its states.
+
+use std::slice;
+use std::sync::Arc;
+
+use gleaner_kernel::OpId;
+use gleaner_wire::control::Status::{Accepted, Disabled, Failed, Running};
+
+use super::round::Purpose;
+use super::{Alternative, Job, State};
+use crate::desk::{Desk, accepted, done};
+use crate::request::Draft;
+use crate::retries::Trigger;
+use crate::route::refusal;
+use crate::{Failure, FailureKind, JobSpec};
+
+impl Job {
+    /// Takes a caller's configuration in place of whatever it had, and waits to be enabled.
+    pub(crate) fn add(&mut self, op: OpId, spec: &Arc<JobSpec>, desk: &mut Desk) {
+        self.configure(slice::from_ref(spec), desk);
+        self.accept();
+        desk.finish_job(op, &self.name, accepted());
+        self.announce(desk);
+        if !desk.settings.expects_enable() {
+            desk.retries.set(&self.name, Trigger::Time(desk.now));
+        }
+    }
+
+    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection }: Draft, desk: &mut Desk) {
+        let reply = match (self.status(), objection.or_else(|| desk.vnodes.lack(&spec))) {
+            (Accepted, _) => refusal(403, "the job cannot be updated until it has been enabled or disabled"),
+            (Running, _) if self.is_edited() && self.spec().runs_like(&spec) => done(),
+            (Running | Failed, None | Some(Failure { kind: FailureKind::Dependency, .. })) => {
+                return self.begin_round(op, Purpose::Update, spec, desk);
+            }
+            (Running | Failed | Disabled, Some(objection)) => objection.refusal(400),
+            (Disabled, None) => {
+                self.configure(&[spec], desk);
+                done()
+            }
+        };
+        self.conclude(op, reply, desk);
+    }
+
+    pub(crate) fn enable(&mut self, op: OpId, desk: &mut Desk) {
+        match self.status() {
+            Running => self.conclude(op, done(), desk),
+            Accepted | Failed | Disabled => self.probe(op, Purpose::Enable, desk),
+        }
+    }
+
+    pub(crate) fn restart(&mut self, op: OpId, desk: &mut Desk) {
+        match self.status() {
+            Running | Failed => self.probe(op, Purpose::Restart, desk),
+            Accepted | Disabled => self.conclude(op, refusal(405, "enable the job before restarting it"), desk),
+        }
+    }
+
+    pub(crate) fn disable(&mut self, op: OpId, desk: &mut Desk) {
+        self.stop(desk);
+        self.conclude(op, done(), desk);
+    }
+
+    pub(crate) fn retry(&mut self, op: OpId, desk: &mut Desk) {
+        self.probe(op, Purpose::Unasked, desk);
+    }
+
+    /// Probes it again if it is still failed for lack of this virtual node.
+    pub(crate) fn wake(&mut self, op: OpId, vnode: &str, desk: &mut Desk) {
+        if self.status() == Failed && self.has_missed(vnode) {
+            self.retry(op, desk);
+        } else {
+            desk.finish_job(op, &self.name, done());
+        }
+    }
+
+    /// Takes on what its sources offer now, and is disturbed no more than that requires.
+    pub(crate) fn follow(&mut self, specs: &[Arc<JobSpec>], desk: &mut Desk) {
+        let unchanged = self.alternatives.iter().zip(specs).take_while(|(old, new)| old.spec == **new).count();
+        let is_same = unchanged == specs.len() && unchanged == self.alternatives.len();
+        let runs_as_before = matches!(&self.state, State::Running(it) if it.spec == *self.spec());
+        if is_same || (runs_as_before && self.chosen < unchanged) {
+            self.alternatives.truncate(unchanged);
+            self.alternatives.extend(specs[unchanged..].iter().map(Alternative::untried));
+            return;
+        }
+        // An edit may yet fail, so the incumbent stays for now. What has been withdrawn has no such right.
+        if specs[0].source.kind < self.spec().source.kind {
+            self.enter(if self.status() == Disabled { State::Disabled } else { State::Accepted(None) }, desk);
+        }
+        self.configure(specs, desk);
+        self.introduce(desk);
+    }
+
+    /// Has a configuration from a source enabled: by the daemon, or else by the manager itself.
+    pub(crate) fn introduce(&mut self, desk: &mut Desk) {
+        if desk.settings.expects_enable() {
+            self.accept();
+            return self.announce(desk);
+        }
+        match self.status() {
+            Disabled => return self.publish(desk),
+            Failed => self.accept(),
+            Accepted | Running => {}
+        }
+        desk.retries.set(&self.name, Trigger::Time(desk.now));
+    }
+
+    fn accept(&mut self) {
+        self.state = State::Accepted(self.shift(State::Disabled));
+    }
+
+    fn probe(&mut self, op: OpId, purpose: Purpose, desk: &mut Desk) {
+        self.begin_round(op, purpose, self.alternatives[0].spec.clone(), desk);
+    }
+}

@@ -1,0 +1,92 @@
+//! How modules, jobs and virtual nodes appear in the daemon's tree of configurable objects.
+
+use gleaner_wire::control::Command::{Add, Disable, Enable, Get, Remove, Restart, Schema, Test, Update, Userconfig};
+use gleaner_wire::control::{Command, ConfigFrame, Object, ObjectKind, SourceType, Status};
+
+use crate::{JobSpec, Settings, Source};
+
+/// What an id names. Without its last part, it is a template or the job of a single-instance module.
+pub(crate) enum Id<'a> {
+    Collector(&'a str, Option<&'a str>),
+    Vnode(Option<&'a str>),
+}
+
+/// Returns `None` for an id that is not ours.
+pub(crate) fn parse_id<'a>(plugin: &str, id: &'a str) -> Option<Id<'a>> {
+    let split = |text: &'a str| text.split_once(':').map_or((text, None), |(head, rest)| (head, Some(rest)));
+    match split(id.strip_prefix(plugin)?.strip_prefix(':')?) {
+        ("collector", Some(rest)) => Some(split(rest)).map(|(module, job)| Id::Collector(module, job)),
+        ("vnode", name) => Some(Id::Vnode(name)),
+        _ => None,
+    }
+}
+
+/// One object, less its status.
+#[derive(Debug, Clone)]
+pub(crate) struct Listing {
+    pub(crate) id: String,
+    pub(crate) source: Source,
+    kind: ObjectKind,
+    folder: &'static str,
+    commands: &'static [Command],
+}
+
+impl Listing {
+    /// The daemon itself turns a template's `enable` and `disable` into one for each job.
+    pub(crate) fn module(settings: &Settings, module: &str) -> Self {
+        let id = format!("{}:collector:{module}", settings.plugin);
+        Self::template(id, "Jobs", &[Add, Schema, Enable, Disable, Test, Userconfig])
+    }
+
+    pub(crate) fn job(settings: &Settings, spec: &JobSpec, is_single: bool) -> Self {
+        let module = Self::module(settings, &spec.module);
+        let commands = &[Schema, Get, Enable, Disable, Update, Restart, Test, Userconfig];
+        if is_single {
+            Self { kind: ObjectKind::Single, source: spec.source.clone(), commands, ..module }
+        } else {
+            module.child(&spec.name, &spec.source, commands)
+        }
+    }
+
+    pub(crate) fn vnodes(settings: &Settings) -> Self {
+        Self::template(format!("{}:vnode", settings.plugin), "Vnodes", &[Add, Schema, Userconfig, Test])
+    }
+
+    pub(crate) fn vnode(settings: &Settings, name: &str, source: &Source) -> Self {
+        Self::vnodes(settings).child(name, source, &[Userconfig, Schema, Get, Update, Test])
+    }
+
+    /// Only what the dashboard has made can be removed from there.
+    pub(crate) fn is_removable(&self) -> bool {
+        self.kind == ObjectKind::Job && self.source.kind == SourceType::Dyncfg
+    }
+
+    /// Whether a daemon that knows this listing needs no word of the other. It keeps track of who edits an object.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        let is_edited = |listing: &Self| listing.source.kind == SourceType::Dyncfg;
+        self.id == other.id && (self.source == other.source || (is_edited(self) && is_edited(other)))
+    }
+
+    pub(crate) fn create(&self, status: Status, settings: &Settings) -> ConfigFrame {
+        let is_known = |command: &Command| *command != Userconfig || settings.features.userconfig;
+        let commands = self.commands.iter().copied().filter(is_known).chain(self.is_removable().then_some(Remove));
+        let object = Object {
+            status,
+            kind: self.kind,
+            path: format!("/collectors/{}/{}", settings.plugin, self.folder),
+            source_type: self.source.kind,
+            source: self.source.text.to_string(),
+            commands: commands.collect(),
+        };
+        ConfigFrame::Create(self.id.clone(), object)
+    }
+
+    fn template(id: String, folder: &'static str, commands: &'static [Command]) -> Self {
+        let source = Source { kind: SourceType::Internal, text: SourceType::Internal.word().into() };
+        Self { id, source, kind: ObjectKind::Template, folder, commands }
+    }
+
+    fn child(self, name: &str, source: &Source, commands: &'static [Command]) -> Self {
+        Self { id: format!("{}:{name}", self.id), source: source.clone(), kind: ObjectKind::Job, commands, ..self }
+    }
+}

@@ -1,0 +1,168 @@
+//! Brings operations and news to jobs, and lets jobs come and go.
+
+use std::collections::BTreeSet;
+use std::slice;
+
+use gleaner_kernel::{OpId, Parting};
+use gleaner_wire::control::Reply;
+
+use super::Manager;
+use crate::desk::{Desk, Task, done};
+use crate::job::Job;
+use crate::listing::Listing;
+use crate::request::{Change, Draft, JobRequest};
+use crate::route::{refusal, unknown_module};
+use crate::{Failure, FailureKind, FullName, Generation, Notice};
+
+impl Manager {
+    pub(super) fn begin_job(&mut self, op: OpId, name: &FullName, request: JobRequest) {
+        self.desk.begin_jobs(op, BTreeSet::from([name.clone()]));
+        match request {
+            JobRequest::Add(draft) => self.add(op, name, draft),
+            JobRequest::Change(module, change) => match self.find(&module, name) {
+                Ok(_) => self.change_job(op, name, change),
+                Err(absent) => self.desk.refuse(op, absent),
+            },
+            JobRequest::Follow => {
+                self.follow(name);
+                self.desk.finish(op, done());
+            }
+            JobRequest::Retry(ticket) if self.desk.retries.redeem(name, ticket) => {
+                self.with_job(name, |job, desk| job.retry(op, desk));
+            }
+            JobRequest::Retry(_) => self.desk.finish(op, done()),
+        }
+    }
+
+    /// Runs a composite. Its children probe side by side, and each frees its own lane.
+    pub(super) fn wake(&mut self, op: OpId, vnode: &str, names: BTreeSet<FullName>) {
+        if names.is_empty() {
+            return self.desk.finish(op, done());
+        }
+        self.desk.begin_jobs(op, names.clone());
+        for name in &names {
+            if self.jobs.contains_key(name) {
+                self.with_job(name, |job, desk| job.wake(op, vnode, desk));
+            } else {
+                self.desk.finish_job(op, name, done());
+            }
+        }
+    }
+
+    pub(super) fn resume(&mut self, op: OpId) {
+        let Some(Task::Jobs(_, signals)) = self.desk.tasks.get_mut(&op) else { return };
+        for (name, signal) in std::mem::take(signals) {
+            self.with_job(&name, |job, desk| job.resume(op, signal, desk));
+        }
+    }
+
+    pub(super) fn interrupt_jobs(&mut self, op: OpId) {
+        let Some(Task::Jobs(names, _)) = self.desk.tasks.get_mut(&op) else { return };
+        for name in std::mem::take(names) {
+            self.with_job(&name, |job, desk| job.interrupt(op, desk));
+        }
+    }
+
+    pub(super) fn probed(&mut self, generation: &Generation, outcome: Result<(), Failure>) {
+        if self.desk.containment.admit(generation) {
+            self.report(generation, outcome);
+        } else {
+            self.desk.totals.disposed += 1;
+        }
+    }
+
+    pub(super) fn stuck(&mut self, generation: &Generation) {
+        let reason = "a collection has blocked its thread past its deadline";
+        self.report(generation, Err(Failure::new(FailureKind::Overdue, reason)));
+    }
+
+    pub(super) fn released(&mut self, generation: &Generation, parting: Parting) {
+        let desk = &mut self.desk;
+        let Some(ended) = desk.containment.release_generation(generation, parting, &mut desk.effects) else { return };
+        desk.totals.panics += u64::from(parting == Parting::Unsafe);
+        desk.retries.released(&generation.job, ended.namespace, desk.now);
+        if !ended.was_cut {
+            self.report(generation, Err(Failure::new(FailureKind::Transient, "the job ended unexpectedly")));
+        }
+    }
+
+    pub(super) fn report(&mut self, generation: &Generation, outcome: Result<(), Failure>) {
+        self.with_job(&generation.job, |job, desk| job.report(generation, outcome, desk));
+    }
+
+    /// The job that a caller means.
+    pub(super) fn find(&self, module: &str, name: &FullName) -> Result<&Job, Reply> {
+        if !self.desk.modules.contains_key(module) {
+            return Err(unknown_module(module));
+        }
+        self.jobs
+            .get(name)
+            .filter(|job| job.is_listed_under(module))
+            .ok_or_else(|| refusal(404, "there is no such job"))
+    }
+
+    /// The daemon replays what it has saved only once, so a job is taken even while something that it needs is away.
+    fn add(&mut self, op: OpId, name: &FullName, Draft { spec, objection }: Draft) {
+        if !self.desk.modules.contains_key(&spec.module) {
+            return self.desk.refuse(op, unknown_module(&spec.module));
+        }
+        if let Some(objection) = objection.filter(|objection| objection.kind != FailureKind::Dependency) {
+            return self.desk.finish(op, objection.refusal(400));
+        }
+        self.jobs.entry(name.clone()).or_insert_with(|| Job::new(slice::from_ref(&spec)));
+        self.with_job(name, |job, desk| job.add(op, &spec, desk));
+    }
+
+    fn change_job(&mut self, op: OpId, name: &FullName, change: Change) {
+        match change {
+            Change::Update(draft) => self.with_job(name, |job, desk| job.update(op, draft, desk)),
+            Change::Enable => self.with_job(name, |job, desk| job.enable(op, desk)),
+            Change::Disable => self.with_job(name, |job, desk| job.disable(op, desk)),
+            Change::Restart => self.with_job(name, |job, desk| job.restart(op, desk)),
+            // What the job has hidden stays hidden, since only a change of its sources makes a job follow them.
+            Change::Remove if self.jobs.get(name).and_then(Job::listing).is_some_and(Listing::is_removable) => {
+                self.discard(name, |desk| desk.finish(op, done()));
+            }
+            Change::Remove => {
+                self.desk.finish(op, refusal(405, "only a job that was added here can be removed; disable it instead"));
+            }
+        }
+    }
+
+    fn follow(&mut self, name: &FullName) {
+        if self.jobs.get(name).is_some_and(|job| !self.desk.modules.contains_key(&job.spec().module)) {
+            self.discard(name, |_| {});
+        }
+        match (self.jobs.get(name), self.sources.best(name).map(<[_]>::to_vec)) {
+            (Some(owner), specs) if owner.is_edited() => {
+                for hidden in specs.iter().flatten() {
+                    self.desk.log(hidden, Notice::Displaced(owner.spec().clone()));
+                }
+            }
+            (Some(_), Some(specs)) => self.with_job(name, |job, desk| job.follow(&specs, desk)),
+            (Some(_), None) => self.discard(name, |_| {}),
+            (None, Some(specs)) => {
+                self.jobs.insert(name.clone(), Job::new(&specs));
+                self.with_job(name, Job::introduce);
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// Stops a job and forgets it. `answer` comes between its end and the frame that tells of it.
+    fn discard(&mut self, name: &FullName, answer: impl FnOnce(&mut Desk)) {
+        let Some(mut job) = self.jobs.remove(name) else { return };
+        job.stop(&mut self.desk);
+        answer(&mut self.desk);
+        job.unlist(&mut self.desk);
+        self.desk.lodge(name, BTreeSet::new());
+    }
+
+    /// Every change of a job passes through here, so the record of who names which virtual node cannot fall behind.
+    fn with_job(&mut self, name: &FullName, act: impl FnOnce(&mut Job, &mut Desk)) {
+        if let Some(job) = self.jobs.get_mut(name) {
+            act(job, &mut self.desk);
+            self.desk.lodge(name, job.homes());
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The life of a run: it begins with what the files wish, follows their changes, and ends in a rotation or a stop.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::time::{Duration, Instant};
+
+use gleaner_kernel::Load;
+use gleaner_wire::control::{ConfigFrame, SourceType, Status};
+
+use super::Manager;
+use crate::job::Job;
+use crate::listing::Listing;
+use crate::request::{JobRequest, Request, VnodeRequest};
+use crate::sources::Sources;
+use crate::{Bundle, Effect, Exit, ModuleSpec, Wishes};
+
+/// How long a rotation may take before a fresh process is the quicker way.
+const BUDGET: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub(super) enum Phase {
+    Serving,
+    /// The old run's work has been cut, and gets a moment to end, so that its last frames precede the new run's first.
+    Rotating(Rotation),
+    /// Calls are refused, and nothing more is started.
+    Ended,
+}
+
+#[derive(Debug)]
+pub(super) struct Rotation {
+    pub(super) deadline: Instant,
+    /// The latest word from the files.
+    wishes: Wishes,
+    /// The ids that the old run had from files.
+    listed: BTreeSet<String>,
+}
+
+impl Manager {
+    /// The daemon answers each template with what it has saved, so virtual nodes go before the jobs that need them.
+    pub(super) fn begin_run(&mut self, wishes: Wishes) {
+        self.desk.create(&Listing::vnodes(&self.desk.settings), Status::Accepted);
+        self.apply(wishes);
+        self.settle();
+    }
+
+    pub(super) fn change(&mut self, wishes: Wishes) {
+        match &mut self.phase {
+            Phase::Serving => self.apply(wishes),
+            Phase::Rotating(rotation) => rotation.wishes = wishes,
+            Phase::Ended => {}
+        }
+    }
+
+    /// Queues an operation for each thing that differs. They get the jobs claim in this order, unless their lanes are
+    /// busy. Virtual nodes come before jobs, and go after them.
+    fn apply(&mut self, Wishes { modules, jobs, vnodes, broken_files }: Wishes) {
+        let desk = &mut self.desk;
+        self.broken_files = broken_files;
+        let mut names = self.sources.replace(jobs, &modules, &desk.settings, &mut desk.effects);
+        let stranded = self.jobs.iter().filter(|(_, job)| !modules.contains_key(&job.spec().module));
+        names.extend(stranded.map(|(name, _)| name.clone()));
+        let (written, erased): (Vec<_>, _) =
+            desk.vnodes.rewrite(vnodes).into_iter().partition(|name| desk.vnodes.written(name).is_some());
+
+        let follow = |name| Request::Vnode(name, VnodeRequest::Follow);
+        let switch = (modules != desk.modules).then_some(Request::Switch(modules));
+        let jobs = names.into_iter().map(|name| Request::Job(name, JobRequest::Follow));
+        for request in written.into_iter().map(follow).chain(switch).chain(jobs).chain(erased.into_iter().map(follow)) {
+            desk.submit(request);
+        }
+    }
+
+    pub(super) fn switch(&mut self, modules: BTreeMap<String, ModuleSpec>) {
+        let desk = &mut self.desk;
+        let former = mem::replace(&mut desk.modules, modules.clone());
+        for (name, module) in former.iter().filter(|(name, _)| !modules.contains_key(*name)) {
+            desk.close(&Bundle::Module(name.clone()));
+            if !module.is_single {
+                desk.publish(ConfigFrame::Delete(Listing::module(&desk.settings, name).id));
+            }
+        }
+        for (name, module) in modules.iter().filter(|(name, _)| !former.contains_key(*name)) {
+            desk.catalog.show(&Bundle::Module(name.clone()), None, &mut desk.effects);
+            if !module.is_single {
+                desk.create(&Listing::module(&desk.settings, name), Status::Accepted);
+            }
+        }
+    }
+
+    pub(super) fn rotate(&mut self, wishes: Wishes) {
+        let Phase::Serving = self.phase else { return self.change(wishes) };
+        let beyond_repair = self.desk.catalog.quarantined_module().map(Bundle::to_string);
+        self.phase = Phase::Rotating(Rotation { deadline: self.desk.now + BUDGET, wishes, listed: self.filed_ids() });
+        self.close_kernel();
+
+        let desk = &mut self.desk;
+        desk.vnodes.clear();
+        self.sources = Sources::default();
+        for module in mem::take(&mut desk.modules).into_keys() {
+            desk.close(&Bundle::Module(module));
+        }
+        for (name, mut job) in mem::take(&mut self.jobs) {
+            job.stop_quietly(desk);
+            desk.lodge(&name, BTreeSet::new());
+        }
+        if let Some(module) = beyond_repair {
+            self.exit(Exit::Fresh(format!(
+                "the Functions of {module} are quarantined, and a reload cannot renew them"
+            )));
+        }
+    }
+
+    /// Starts the next run once the old one's work has ended or got stuck. What is stuck belongs to the process.
+    pub(super) fn pursue_rotation(&mut self) {
+        let Phase::Rotating(rotation) = &mut self.phase else { return };
+        if rotation.deadline <= self.desk.now {
+            return self.exit(Exit::Fresh(format!("the reload has taken more than {} seconds", BUDGET.as_secs())));
+        }
+        if !self.desk.containment.is_calm() {
+            return;
+        }
+        let (wishes, listed) = (mem::take(&mut rotation.wishes), mem::take(&mut rotation.listed));
+        if let Some(leftover) = self.leftover() {
+            return self.exit(Exit::Dirty(format!("the old run has left {leftover} behind")));
+        }
+        self.phase = Phase::Serving;
+        self.desk.emit(Effect::Rotated);
+        self.begin_run(wishes);
+        // Backwards, so that jobs go before their templates.
+        let gone: Vec<_> = listed.difference(&self.filed_ids()).cloned().collect();
+        gone.into_iter().rev().for_each(|id| self.desk.publish(ConfigFrame::Delete(id)));
+    }
+
+    /// Answers whoever waits. Running jobs are left as they are, so that their charts outlast a restart.
+    pub(super) fn stop(&mut self) {
+        self.phase = Phase::Ended;
+        self.close_kernel();
+    }
+
+    pub(super) fn exit(&mut self, exit: Exit) {
+        self.desk.totals.dirty_runs += u64::from(matches!(exit, Exit::Dirty(_)));
+        self.stop();
+        self.desk.emit(Effect::Exit(exit));
+    }
+
+    fn close_kernel(&mut self) {
+        self.desk.kernel.close();
+        self.desk.forget_composites();
+        self.settle();
+    }
+
+    /// Something that a run still holds although it has ended.
+    fn leftover(&self) -> Option<&'static str> {
+        let census = self.census();
+        let counts = [
+            ("an operation", census.load != Load::default() || !self.desk.tasks.is_empty()),
+            ("an attempt", census.attempts.probing + census.attempts.admitted > 0),
+            ("a retry", census.retries > 0),
+            ("a Function", census.invocations > 0 || !self.desk.catalog.serves_nothing()),
+            ("a job", !self.jobs.is_empty() || self.desk.vnodes.has_tenants()),
+        ];
+        counts.into_iter().find_map(|(what, is_left)| is_left.then_some(what))
+    }
+
+    /// The ids that are listed because of the files. The rest are the daemon's to replay.
+    fn filed_ids(&self) -> BTreeSet<String> {
+        let settings = &self.desk.settings;
+        let templates = self.desk.modules.iter().filter(|(_, module)| !module.is_single);
+        let templates = templates.map(|(name, _)| Listing::module(settings, name).id);
+        let vnodes = self.desk.vnodes.filed().map(|it| Listing::vnode(settings, &it.vnode.name, &it.source).id);
+        let jobs = self.jobs.values().filter_map(Job::listing).filter(|it| it.source.kind != SourceType::Dyncfg);
+        templates.chain(vnodes).chain(jobs.map(|listing| listing.id.clone())).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! Changes of virtual nodes, and what follows from them for jobs.
+
+use std::collections::BTreeSet;
+
+use gleaner_config::Vnode;
+use gleaner_kernel::OpId;
+use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status};
+
+use super::Manager;
+use crate::desk::{accepted, done};
+use crate::listing::Listing;
+use crate::request::{Request, VnodeRequest};
+use crate::route::refusal;
+use crate::vnodes::Revision;
+use crate::{Effect, form};
+
+/// The most jobs that a message names.
+const MOST_NAMED: usize = 50;
+
+impl Manager {
+    pub(super) fn begin_vnode(&mut self, op: OpId, name: &str, request: VnodeRequest) {
+        match (request, self.desk.vnodes.get(name)) {
+            (VnodeRequest::Update(..) | VnodeRequest::Remove, None) => self.desk.refuse(op, absent(name)),
+            (VnodeRequest::Update(vnode, source), Some(now)) if (&*now.vnode, &now.source) == (&vnode, &source) => {
+                self.desk.finish(op, accepted());
+            }
+            (VnodeRequest::Add(vnode, source) | VnodeRequest::Update(vnode, source), _) => {
+                if let Some(clash) = self.desk.vnodes.clash(&vnode, source.kind) {
+                    return self.desk.finish(op, refusal(400, clash));
+                }
+                self.desk.finish(op, accepted());
+                self.define(Revision { vnode: vnode.into(), source });
+            }
+            (VnodeRequest::Remove, Some(now)) if now.source.kind != SourceType::Dyncfg => {
+                self.desk.finish(op, refusal(405, "the virtual node comes from a file; remove it there"));
+            }
+            (VnodeRequest::Remove, Some(_)) => match self.name_tenants(name) {
+                Some(jobs) => self.desk.finish(op, refusal(409, format_args!("the virtual node is used by {jobs}"))),
+                None => {
+                    self.desk.finish(op, done());
+                    self.undefine(name);
+                }
+            },
+            (VnodeRequest::Follow, _) => {
+                self.desk.finish(op, done());
+                self.follow_file(name);
+            }
+        }
+    }
+
+    pub(super) fn get_vnode(&self, name: &str) -> Reply {
+        self.desk.vnodes.get(name).map_or_else(|| absent(name), |now| Reply::json(&form::vnode(&now.vnode)))
+    }
+
+    pub(super) fn test_vnode(&self, vnode: &Vnode) -> Reply {
+        match (self.desk.vnodes.clash(vnode, SourceType::Dyncfg), self.name_tenants(&vnode.name)) {
+            (Some(clash), _) => refusal(400, clash),
+            (None, Some(jobs)) => Reply::message(202, &format!("this would affect {jobs}")),
+            (None, None) => Reply::message(202, "this would affect no job"),
+        }
+    }
+
+    fn follow_file(&mut self, name: &str) {
+        let vnodes = &self.desk.vnodes;
+        let obstacle = match (vnodes.get(name), vnodes.written(name)) {
+            (Some(now), _) if now.source.kind == SourceType::Dyncfg => return,
+            (now, Some(written)) if now != Some(written) => match vnodes.clash(&written.vnode, written.source.kind) {
+                Some(clash) => format!("{}: the virtual node `{name}` is passed over: {clash}", written.source.text),
+                None => return self.define(written.clone()),
+            },
+            (Some(_), None) => match self.name_tenants(name) {
+                Some(jobs) => format!("the virtual node `{name}` has left its file, but stays while used by {jobs}"),
+                None => return self.undefine(name),
+            },
+            (_, Some(_)) | (None, None) => return,
+        };
+        self.desk.emit(Effect::Warn(obstacle));
+    }
+
+    /// Puts a revision into effect. Running jobs take it over as they are, and those that have missed it start.
+    fn define(&mut self, revision: Revision) {
+        let (desk, vnode) = (&mut self.desk, revision.vnode.clone());
+        desk.create(&Listing::vnode(&desk.settings, &vnode.name, &revision.source), Status::Running);
+        let former = desk.vnodes.insert(revision);
+        let mut tenants: BTreeSet<_> = desk.vnodes.tenants(&vnode.name).cloned().collect();
+        match former {
+            Some(former) if former.vnode == vnode => {}
+            Some(_) => tenants.iter().filter_map(|name| self.jobs.get(name)).for_each(|job| job.rehome(&vnode, desk)),
+            None => {
+                tenants.retain(|name| self.jobs.get(name).is_some_and(|job| job.has_missed(&vnode.name)));
+                if !tenants.is_empty() {
+                    desk.submit(Request::Wake(vnode.name.clone(), tenants));
+                }
+            }
+        }
+    }
+
+    fn undefine(&mut self, name: &str) {
+        if let Some(Revision { source, .. }) = self.desk.vnodes.remove(name) {
+            self.desk.publish(ConfigFrame::Delete(Listing::vnode(&self.desk.settings, name, &source).id));
+        }
+    }
+
+    /// The jobs that name a virtual node, if any do.
+    fn name_tenants(&self, vnode: &str) -> Option<String> {
+        let mut specs = self.desk.vnodes.tenants(vnode).filter_map(|name| Some(self.jobs.get(name)?.spec()));
+        let names: Vec<_> = specs.by_ref().take(MOST_NAMED).map(|it| format!("{}:{}", it.module, it.name)).collect();
+        (!names.is_empty()).then(|| names.join(", ") + if specs.next().is_some() { " and more" } else { "" })
+    }
+}
+
+fn absent(name: &str) -> Reply {
+    refusal(404, format_args!("there is no virtual node `{name}`"))
+}

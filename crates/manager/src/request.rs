@@ -1,0 +1,156 @@
+//! What an operation is to do once its turn comes, and what it must hold by then.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use gleaner_config::Vnode;
+use gleaner_kernel::{Identity, Overdue, Plan};
+use gleaner_wire::control::{Call, Reply};
+
+use crate::containment::Namespace;
+use crate::retries::Ticket;
+use crate::vnodes::Vnodes;
+use crate::{Failure, FullName, JobSpec, ModuleSpec, Source};
+
+#[derive(Debug)]
+pub(crate) enum Request {
+    /// Answer with this. Even a refusal goes through the kernel, which knows whether its uid is free.
+    Refuse(Reply),
+    Function(Call),
+    Query(Query),
+    Job(FullName, JobRequest),
+    Vnode(String, VnodeRequest),
+    /// Probe these jobs, which have failed for lack of this virtual node. With several it is a composite.
+    Wake(String, BTreeSet<FullName>),
+    /// Have these modules on, and no others.
+    Switch(BTreeMap<String, ModuleSpec>),
+}
+
+/// A command that changes nothing, and so waits for nothing.
+#[derive(Debug)]
+pub(crate) enum Query {
+    /// Of a module, perhaps for the form of one job.
+    Schema(String, Option<Target>),
+    Get(Target),
+    Userconfig(Arc<JobSpec>),
+    /// With an identity that only the very same test has.
+    Test(Arc<JobSpec>, Identity<Namespace>),
+    VnodeSchema,
+    VnodeGet(String),
+    VnodeUserconfig(Vnode),
+    VnodeTest(Vnode),
+}
+
+/// The job that an id names, which may not exist.
+#[derive(Debug)]
+pub(crate) struct Target {
+    pub(crate) module: String,
+    pub(crate) full_name: FullName,
+}
+
+#[derive(Debug)]
+pub(crate) enum JobRequest {
+    Add(Draft),
+    /// For the job that is listed under this module.
+    Change(String, Change),
+    /// Bring the job into line with what its sources offer by then.
+    Follow,
+    Retry(Ticket),
+}
+
+#[derive(Debug)]
+pub(crate) enum Change {
+    Update(Draft),
+    Enable,
+    Disable,
+    Restart,
+    Remove,
+}
+
+/// A configuration from a caller.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    pub(crate) spec: Arc<JobSpec>,
+    /// What the operation's stage has found wrong with it.
+    pub(crate) objection: Option<Failure>,
+}
+
+#[derive(Debug)]
+pub(crate) enum VnodeRequest {
+    Add(Vnode, Source),
+    Update(Vnode, Source),
+    Remove,
+    /// Bring the virtual node into line with what the files say by then.
+    Follow,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lane {
+    Job(FullName),
+    Vnode(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Claim {
+    /// The right to settle whether this job names this virtual node. A job's operation keeps it through a probe, so a
+    /// removal learns the outcome before it is judged. Each job has its own, so neighbours never wait for each other.
+    Tenancy(String, FullName),
+    /// The right to change jobs and what they depend on. It comes last, so it is the one that a probe yields.
+    Jobs,
+}
+
+impl Request {
+    pub(crate) fn plan(&self, vnodes: &Vnodes) -> Plan<Lane, Claim> {
+        let change = Plan::control().claiming(Claim::Jobs);
+        match self {
+            Self::Refuse(_) | Self::Query(_) => Plan::control(),
+            Self::Function(_) => Plan::query(),
+            Self::Job(job, request) => {
+                let wanted = request.draft().and_then(|draft| draft.spec.vnode.as_ref());
+                let tenancies = vnodes.homes(job).chain(wanted).map(|vnode| Claim::Tenancy(vnode.clone(), job.clone()));
+                let plan = tenancies.fold(change.on(Lane::Job(job.clone())), Plan::claiming);
+                if request.draft().is_some() { plan.staged() } else { plan }
+            }
+            // One tenant that stays decides the matter. To hold its claim while waiting for a second would hold it up.
+            Self::Vnode(name, VnodeRequest::Remove) => {
+                let tenancy = vnodes.tenants(name).take(1).map(|job| Claim::Tenancy(name.clone(), job.clone()));
+                tenancy.fold(change.on(Lane::Vnode(name.clone())), Plan::claiming)
+            }
+            Self::Vnode(name, VnodeRequest::Add(..) | VnodeRequest::Update(..) | VnodeRequest::Follow) => {
+                change.on(Lane::Vnode(name.clone()))
+            }
+            Self::Wake(_, jobs) => jobs.iter().cloned().map(Lane::Job).fold(change, Plan::on),
+            Self::Switch(_) => change,
+        }
+    }
+
+    /// The jobs on whose lanes it runs.
+    pub(crate) fn jobs(&self) -> Vec<FullName> {
+        match self {
+            Self::Job(job, _) => vec![job.clone()],
+            Self::Wake(_, jobs) => jobs.iter().cloned().collect(),
+            Self::Refuse(_) | Self::Function(_) | Self::Query(_) | Self::Vnode(..) | Self::Switch(_) => Vec::new(),
+        }
+    }
+
+    /// The daemon sends `enable` once and waits only ten seconds, so a slow probe must go on without it.
+    pub(crate) fn overdue(&self) -> Overdue {
+        let is_enable = matches!(self, Self::Job(_, JobRequest::Change(_, Change::Enable)));
+        if is_enable { Overdue::Continue } else { Overdue::Abandon }
+    }
+
+    /// What its stage is to validate.
+    pub(crate) fn draft_mut(&mut self) -> Option<&mut Draft> {
+        let Self::Job(_, JobRequest::Add(draft) | JobRequest::Change(_, Change::Update(draft))) = self else {
+            return None;
+        };
+        Some(draft)
+    }
+}
+
+impl JobRequest {
+    fn draft(&self) -> Option<&Draft> {
+        let (Self::Add(draft) | Self::Change(_, Change::Update(draft))) = self else { return None };
+        Some(draft)
+    }
+}

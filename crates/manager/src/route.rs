@@ -1,0 +1,186 @@
+//! From the words of a call to a request, or to the reason why it is none.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use gleaner_config::{Job, Node, Vnode, full_name};
+use gleaner_kernel::Identity;
+use gleaner_wire::control::{Call, Command, Reply, SourceType};
+use gleaner_wire::field;
+
+use crate::containment::Namespace;
+use crate::listing::{self, Id};
+use crate::request::{Change, Draft, JobRequest, Query, Request, Target, VnodeRequest};
+use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source};
+
+/// The Function by which the daemon sends commands. It is the daemon's own, and is never announced.
+pub(crate) const CONFIG: &str = "config";
+/// The name of a job or virtual node that is only tried out or written down, if the caller gives none.
+const PLACEHOLDER: &str = "test";
+
+pub(crate) fn route(call: Call, settings: &Settings, modules: &BTreeMap<String, ModuleSpec>) -> Request {
+    if call.function == CONFIG {
+        command(&call, settings, modules).unwrap_or_else(Request::Refuse)
+    } else {
+        Request::Function(call)
+    }
+}
+
+fn command(call: &Call, settings: &Settings, modules: &BTreeMap<String, ModuleSpec>) -> Result<Request, Reply> {
+    let text = call.args.first().map_or("", String::as_str);
+    let id = listing::parse_id(&settings.plugin, text);
+    match id.ok_or_else(|| refusal(404, format_args!("there is no configuration `{text}`")))? {
+        Id::Collector(module, job) => {
+            let spec = modules.get(module).ok_or_else(|| unknown_module(module))?;
+            let own = match (spec.is_single, job) {
+                (true, None) => Some(module),
+                (true, Some(_)) => return Err(refusal(404, format_args!("`{module}` has one job, with no name"))),
+                (false, job) => job.map(job_name).transpose()?,
+            };
+            Order::read(call, own)?.for_job(module, spec, settings)
+        }
+        Id::Vnode(name) => Order::read(call, name.map(vnode_name).transpose()?)?.for_vnode(),
+    }
+}
+
+/// A command for one object.
+struct Order<'a> {
+    call: &'a Call,
+    command: Command,
+    /// The name of the object, unless it is a template.
+    own: Option<&'a str>,
+    /// The name that follows the command.
+    given: Option<String>,
+}
+
+impl<'a> Order<'a> {
+    fn read(call: &'a Call, own: Option<&'a str>) -> Result<Self, Reply> {
+        let [_, word, name @ ..] = &call.args[..] else { return Err(refusal(400, "the call names no command")) };
+        let command = Command::from_word(word).ok_or_else(|| refusal(501, format_args!("`{word}` is no command")))?;
+        Ok(Self { call, command, own, given: (!name.is_empty()).then(|| name.join("_").replace(':', "_")) })
+    }
+
+    fn for_job(&self, module: &str, spec: &ModuleSpec, settings: &Settings) -> Result<Request, Reply> {
+        let target = |name| Target { module: module.to_owned(), full_name: full_name(module, name).into() };
+        let change =
+            |change| Ok(Request::Job(target(self.own()?).full_name, JobRequest::Change(module.into(), change)));
+        let configure = |name: &str, misfit: u16| {
+            let name = if spec.is_single { module } else { job_name(name)? };
+            let job = Job::from_payload(module, name, &self.payload()?).map_err(|error| refusal(misfit, error))?;
+            Ok::<_, Reply>(Arc::new(JobSpec::resolve(Proposal { job, source: self.source() }, spec, settings)))
+        };
+        let draft = |name| configure(name, 400).map(|spec| Draft { spec, objection: None });
+        match self.command {
+            Command::Schema => Ok(Request::Query(Query::Schema(module.to_owned(), self.own.map(target)))),
+            Command::Get => Ok(Request::Query(Query::Get(target(self.own()?)))),
+            Command::Userconfig => {
+                let spec = configure(self.given.as_deref().unwrap_or(PLACEHOLDER), 400)?;
+                Ok(Request::Query(Query::Userconfig(spec)))
+            }
+            Command::Test => {
+                let spec = configure(self.trial_name(), 422)?;
+                let body = self.call.payload.iter().map(|payload| &payload.body[..]);
+                let twin = Identity::new(Namespace::Trial, body.chain([module.as_bytes(), spec.name.as_bytes()]));
+                Ok(Request::Query(Query::Test(spec, twin)))
+            }
+            Command::Add => {
+                let draft = draft(self.new_name()?)?;
+                Ok(Request::Job(draft.spec.full_name.clone(), JobRequest::Add(draft)))
+            }
+            Command::Update => change(Change::Update(draft(self.own()?)?)),
+            Command::Enable => change(Change::Enable),
+            Command::Disable => change(Change::Disable),
+            Command::Restart => change(Change::Restart),
+            Command::Remove => change(Change::Remove),
+        }
+    }
+
+    fn for_vnode(&self) -> Result<Request, Reply> {
+        let read = |name| Vnode::from_payload(vnode_name(name)?, &self.payload()?).map_err(|error| refusal(400, error));
+        let change = |name: &str, request| Ok(Request::Vnode(name.to_owned(), request));
+        match self.command {
+            Command::Schema => Ok(Request::Query(Query::VnodeSchema)),
+            Command::Get => Ok(Request::Query(Query::VnodeGet(self.own()?.to_owned()))),
+            Command::Userconfig => {
+                let name = vnode_name(self.given.as_deref().unwrap_or(PLACEHOLDER))?;
+                Ok(Request::Query(Query::VnodeUserconfig(as_written(name, &self.payload()?))))
+            }
+            Command::Test => Ok(Request::Query(Query::VnodeTest(read(self.trial_name())?))),
+            Command::Add => change(self.new_name()?, VnodeRequest::Add(read(self.new_name()?)?, self.source())),
+            Command::Update => change(self.own()?, VnodeRequest::Update(read(self.own()?)?, self.source())),
+            Command::Remove => change(self.own()?, VnodeRequest::Remove),
+            Command::Enable | Command::Disable | Command::Restart => {
+                Err(refusal(501, format_args!("a virtual node has no `{}`", self.command.word())))
+            }
+        }
+    }
+
+    fn own(&self) -> Result<&'a str, Reply> {
+        self.own.ok_or_else(|| refusal(400, format_args!("`{}` is not for a template", self.command.word())))
+    }
+
+    fn new_name(&self) -> Result<&str, Reply> {
+        match (self.own, &self.given) {
+            (None, Some(name)) => Ok(name),
+            (None, None) => Err(refusal(400, "`add` needs a name")),
+            (Some(_), _) => Err(refusal(400, "`add` is only for a template")),
+        }
+    }
+
+    fn trial_name(&self) -> &str {
+        self.given.as_deref().or(self.own).unwrap_or(PLACEHOLDER)
+    }
+
+    fn payload(&self) -> Result<Node, Reply> {
+        let node = match &self.call.payload {
+            Some(payload) if payload.content_type == "application/json" => Node::from_json(&payload.body),
+            Some(payload) => Node::from_yaml(&payload.body),
+            None => Ok(Node::default()),
+        };
+        let node = node.map_err(|error| refusal(400, format_args!("the payload cannot be read: {error}")))?;
+        if node.as_map().is_none() {
+            return Err(refusal(400, format_args!("`{}` needs a map of options as its payload", self.command.word())));
+        }
+        Ok(node)
+    }
+
+    /// The caller's name is part of it, and may well hold an apostrophe.
+    fn source(&self) -> Source {
+        Source { kind: SourceType::Dyncfg, text: field::clean(&self.call.source).into() }
+    }
+}
+
+/// A virtual node that may be unfinished, and is only to be written down.
+fn as_written(name: &str, payload: &Node) -> Vnode {
+    let text = |key| payload.get(key).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let labels = payload.get("labels").and_then(Node::as_map).unwrap_or_default().iter();
+    Vnode {
+        name: name.to_owned(),
+        hostname: text("hostname").unwrap_or(name).to_owned(),
+        guid: text("guid").unwrap_or_default().to_owned(),
+        labels: labels.filter_map(|label| Some((label.key().into(), label.value().as_str()?.into()))).collect(),
+    }
+}
+
+/// A dot would part the type of the job's charts from their ids.
+fn job_name(name: &str) -> Result<&str, Reply> {
+    if name.contains('.') { Err(refusal(400, "a job's name cannot hold '.'")) } else { vnode_name(name) }
+}
+
+fn vnode_name(name: &str) -> Result<&str, Reply> {
+    let is_unfit = |c: &char| matches!(c, ':' | '=' | '\'' | '"' | '\\') || c.is_control() || c.is_whitespace();
+    match name.chars().find(is_unfit) {
+        Some(unfit) => Err(refusal(400, format_args!("a name cannot hold {unfit:?}"))),
+        None if name.is_empty() => Err(refusal(400, "the name is empty")),
+        None => Ok(name),
+    }
+}
+
+pub(crate) fn unknown_module(module: &str) -> Reply {
+    refusal(404, format_args!("the module `{module}` is unknown or switched off"))
+}
+
+pub(crate) fn refusal(code: u16, why: impl Display) -> Reply {
+    Reply::message(code, &why.to_string())
+}

@@ -1,0 +1,122 @@
+//! The virtual nodes that exist, and the jobs that name them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use gleaner_config::Vnode;
+use gleaner_wire::control::SourceType;
+
+use crate::{Failure, FailureKind, FullName, JobSpec, Source};
+
+/// One state of a virtual node. A change makes a new one, so a job never sees half of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Revision {
+    pub(crate) vnode: Arc<Vnode>,
+    pub(crate) source: Source,
+}
+
+/// A name has one revision and no stack: what a caller has replaced does not come back until its file changes.
+#[derive(Debug, Default)]
+pub(crate) struct Vnodes {
+    /// What the files say now.
+    written: BTreeMap<String, Revision>,
+    /// Those in effect that came from files. One that is no longer written stays for as long as it has tenants.
+    filed: BTreeMap<String, Revision>,
+    /// Those in effect that came from callers.
+    edited: BTreeMap<String, Revision>,
+    /// The jobs that name each virtual node, whether or not it exists. `homes` is the same the other way round.
+    tenants: BTreeMap<String, BTreeSet<FullName>>,
+    homes: BTreeMap<FullName, BTreeSet<String>>,
+}
+
+/// How a job fails for lack of this virtual node.
+pub(crate) fn missing(name: &str) -> Failure {
+    Failure::new(FailureKind::Dependency, format_args!("there is no virtual node `{name}`; add it, or correct `vnode`"))
+}
+
+impl Vnodes {
+    pub(crate) fn get(&self, name: &str) -> Option<&Revision> {
+        self.edited.get(name).or_else(|| self.filed.get(name))
+    }
+
+    /// How this job would fail now for lack of its virtual node.
+    pub(crate) fn lack(&self, spec: &JobSpec) -> Option<Failure> {
+        spec.vnode.as_deref().filter(|name| self.get(name).is_none()).map(missing)
+    }
+
+    pub(crate) fn written(&self, name: &str) -> Option<&Revision> {
+        self.written.get(name)
+    }
+
+    /// Takes in what the files say now, and returns the names for which that has changed.
+    pub(crate) fn rewrite(&mut self, vnodes: Vec<(Vnode, Source)>) -> BTreeSet<String> {
+        let revise = |(vnode, source): (Vnode, Source)| (vnode.name.clone(), Revision { vnode: vnode.into(), source });
+        let former = std::mem::replace(&mut self.written, vnodes.into_iter().map(revise).collect());
+        let names = former.keys().chain(self.written.keys());
+        names.filter(|&name| former.get(name) != self.written.get(name)).cloned().collect()
+    }
+
+    /// Why this virtual node cannot stand beside the others. Those in the files never clash with each other, and one
+    /// that is on its way out gives up its hostname and GUID, so that a file can rename it.
+    pub(crate) fn clash(&self, vnode: &Vnode, origin: SourceType) -> Option<String> {
+        let filed = (origin == SourceType::Dyncfg).then_some(&self.filed).into_iter().flatten();
+        let rivals = self.edited.iter().chain(filed.filter(|(name, _)| self.written.contains_key(*name)));
+        rivals.filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
+            vnode.clashes_with(&rival.vnode).map(|key| format!("the virtual node `{name}` has the same `{key}`"))
+        })
+    }
+
+    /// Puts a revision into effect, and returns the one before it.
+    pub(crate) fn insert(&mut self, revision: Revision) -> Option<Revision> {
+        let former = self.remove(&revision.vnode.name);
+        let shelf = if revision.source.kind == SourceType::Dyncfg { &mut self.edited } else { &mut self.filed };
+        shelf.insert(revision.vnode.name.clone(), revision);
+        former
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) -> Option<Revision> {
+        self.edited.remove(name).or_else(|| self.filed.remove(name))
+    }
+
+    /// Those in effect that came from files.
+    pub(crate) fn filed(&self) -> impl Iterator<Item = &Revision> {
+        self.filed.values()
+    }
+
+    /// Forgets every virtual node, but not who names it.
+    pub(crate) fn clear(&mut self) {
+        (self.written, self.filed, self.edited) = Default::default();
+    }
+
+    pub(crate) fn tenants(&self, name: &str) -> impl Iterator<Item = &FullName> {
+        self.tenants.get(name).into_iter().flatten()
+    }
+
+    pub(crate) fn homes(&self, job: &FullName) -> impl Iterator<Item = &String> {
+        self.homes.get(job).into_iter().flatten()
+    }
+
+    pub(crate) fn has_tenants(&self) -> bool {
+        !self.tenants.is_empty()
+    }
+
+    /// Records all that a job names now. Returns the virtual nodes that stayed only for its sake.
+    pub(crate) fn lodge(&mut self, job: &FullName, homes: BTreeSet<String>) -> Vec<String> {
+        let former = self.homes.remove(job).unwrap_or_default();
+        for name in homes.difference(&former) {
+            self.tenants.entry(name.clone()).or_default().insert(job.clone());
+        }
+        let mut deserted = Vec::new();
+        for name in former.difference(&homes) {
+            if self.tenants.get_mut(name).is_some_and(|jobs| jobs.remove(job) && jobs.is_empty()) {
+                self.tenants.remove(name);
+                deserted.push(name.clone());
+            }
+        }
+        if !homes.is_empty() {
+            self.homes.insert(job.clone(), homes);
+        }
+        deserted.retain(|name| self.filed.contains_key(name) && !self.written.contains_key(name));
+        deserted
+    }
+}
