@@ -113,7 +113,9 @@ impl Control {
             Message::Input(Input::Quit) => self.receive(Message::End(Ending::Asked("QUIT"))),
             Message::Event(event) => self.handle(event),
             Message::Files(Change::Changed(wishes)) => self.wish(wishes, Event::Changed),
-            Message::Files(Change::Reloaded(Loaded { wishes, is_enabled: true, .. })) => self.wish(wishes, Event::Rotate),
+            Message::Files(Change::Reloaded(Loaded { wishes, is_enabled: true, .. })) => {
+                self.wish(wishes, Event::Rotate);
+            }
             Message::Files(Change::Reloaded(Loaded { is_enabled: false, .. })) => {
                 self.frames.extend_from_slice(DISABLE);
                 self.receive(Message::End(Ending::Asked("there is nothing to run")));

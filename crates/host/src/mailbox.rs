@@ -1,8 +1,8 @@
 //! The way to the control loop.
 
 use gleaner_manager::{Event, Exit};
-use gleaner_runtime::{Error, Stall};
 use gleaner_runtime::budget::{Budget, Cost, Limit, Permit, Policy, Queue, Rejected};
+use gleaner_runtime::{Error, Stall};
 use gleaner_wire::control::{Flaw, Input};
 
 use crate::files::Change;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use gleaner_charts::{Chart, Dimension, Origin, Samples};
 use gleaner_manager::Census;
+use gleaner_wire::host::SELECT_LOCAL;
 
 use crate::Launch;
 use crate::output::{Gate, Output};
@@ -16,6 +17,7 @@ pub(crate) struct Overview {
     samples: Samples,
     gate: Gate,
     output: Output,
+    has_hosts: bool,
     pub(crate) interval: Duration,
 }
 
@@ -38,16 +40,28 @@ impl Overview {
             samples.declare(dimensions.fold(chart, Chart::dimension));
         }
         let interval = Duration::from_secs(update_every.into());
-        Self { samples, gate: Gate::open(output).0, output: output.clone(), interval }
+        Self {
+            samples,
+            gate: Gate::open(output).0,
+            output: output.clone(),
+            has_hosts: launch.features().hosts,
+            interval,
+        }
     }
 
     /// Sends one sample, unless the daemon is behind.
     pub(crate) fn send(&mut self, census: &Census) {
         let Some(frames) = self.output.frames_unless_behind() else { return };
         for Row { name, values, .. } in rows(census, frames) {
-            values.into_iter().for_each(|(dimension, value)| self.samples.set(&key(name, dimension), value.cast_signed()));
+            values
+                .into_iter()
+                .for_each(|(dimension, value)| self.samples.set(&key(name, dimension), value.cast_signed()));
         }
-        self.gate.send(|out| self.samples.render(out, None));
+        self.gate.send(|out| {
+            // The daemon looks for stale virtual nodes only when it reads this line, which failing jobs never send.
+            out.extend_from_slice(if self.has_hosts { SELECT_LOCAL } else { b"" });
+            self.samples.render(out, None)
+        });
     }
 }
 

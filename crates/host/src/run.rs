@@ -51,11 +51,15 @@ impl Run {
     fn schedule(&self) -> Result<(), Error> {
         let Some(overview) = &self.overview else { return Ok(()) };
         // On a whole second, the jobs have woken the process anyway.
-        let (when, mailbox) = (Schedule::fixed_rate(overview.interval).on_wall_clock(Duration::ZERO), self.mailbox.clone());
-        self.group.scheduler()?.add("census", when, move || {
- mailbox.send(Message::Census);
- async {}
- }).map(drop)
+        let (when, mailbox) =
+            (Schedule::fixed_rate(overview.interval).on_wall_clock(Duration::ZERO), self.mailbox.clone());
+        self.group
+            .scheduler()?
+            .add("census", when, move || {
+                mailbox.send(Message::Census);
+                async {}
+            })
+            .map(drop)
     }
 }
 

@@ -74,7 +74,13 @@ async fn load(path: PathBuf, context: &Context) -> Result<VecDeque<String>, Box<
 }
 
 /// Writes new names until the group is cancelled, and then those that are left.
-async fn keep(mut contents: Contents, path: PathBuf, mut names: UnboundedReceiver<FullName>, writer: Writer, group: Context) {
+async fn keep(
+    mut contents: Contents,
+    path: PathBuf,
+    mut names: UnboundedReceiver<FullName>,
+    writer: Writer,
+    group: Context,
+) {
     let mut has_warned = false;
     loop {
         let first = tokio::select! {
@@ -99,7 +105,8 @@ async fn keep(mut contents: Contents, path: PathBuf, mut names: UnboundedReceive
 
 async fn save(contents: &Contents, path: &Path, writer: &Writer) -> Result<(), String> {
     let bytes = serde_json::to_vec(contents).map_err(|cause| cause.to_string())?;
-    let mut receipt = writer.submit(Snapshot::new("jobs", path, bytes)).map_err(|refusal| refusal.reason.to_string())?;
+    let mut receipt =
+        writer.submit(Snapshot::new("jobs", path, bytes)).map_err(|refusal| refusal.reason.to_string())?;
     match receipt.wait(Duration::from_secs(60)).await {
         Outcome::Durable(_) => Ok(()),
         other => Err(format!("it was not saved ({other:?})")),

@@ -1,7 +1,6 @@
 //! The thread that waits for files to change.
 
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -40,12 +39,6 @@ impl WatcherHandle {
     pub(crate) fn reload(&self) {
         // It fails only if requests are waiting already or the watcher has ended.
         (&*self.0).write_all(&[0]).ok();
-    }
-
-    /// Makes [`Watcher::run`] return.
-    pub(crate) fn stop(&self) {
-        // It fails only if the watcher has ended.
-        self.0.shutdown(Shutdown::Write).ok();
     }
 }
 

@@ -75,7 +75,8 @@ impl Common {
     /// Resolves a job's references and reads its options.
     pub(super) async fn prepare(&self, spec: &JobSpec, group: &Context) -> Result<(Blueprint, Env, Scrubber), Failure> {
         let isolated = group.isolated("job", BLOCKING_CALLS);
-        let resolving = async { References::parse(&spec.options)?.resolve(|name| self.launch.variable(name), &isolated).await };
+        let resolving =
+            async { References::parse(&spec.options)?.resolve(|name| self.launch.variable(name), &isolated).await };
         let Resolved { node, scrubber } = resolving.await.map_err(|error| {
             let kind = match error.kind() {
                 ErrorKind::Invalid => FailureKind::Invalid,

@@ -39,7 +39,13 @@ pub(super) fn inspect(common: &Arc<Common>, group: &Context, id: AttemptId, subj
     start(common, group, "inspection", dropped, work.instrument(span))
 }
 
-pub(super) fn invoke(common: &Arc<Common>, group: &Context, id: AttemptId, bundle: Bundle, call: Invocation) -> Operation {
+pub(super) fn invoke(
+    common: &Arc<Common>,
+    group: &Context,
+    id: AttemptId,
+    bundle: Bundle,
+    call: Invocation,
+) -> Operation {
     let work = async move {
         let reply = guard::catching(async move { bundle.call(call.call, call.jobs).await }).await;
         Event::Returned(id, reply.map_or(Returned::Panicked, Returned::Answer))

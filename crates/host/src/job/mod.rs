@@ -85,7 +85,8 @@ impl Jobs {
         let (common, name, own_group) = (self.common.clone(), name.to_owned(), group.clone());
         _ = group.spawn(offers::POLL_TASK, async move {
             let (built, name) = (guard::call(|| common.modules[&*name].functions()), Bundle::Module(name));
-            let serve = |bundle| Serving { bundle, group: own_group }.start(&common, name.clone(), |it| link.publish(it));
+            let serve =
+                |bundle| Serving { bundle, group: own_group }.start(&common, name.clone(), |it| link.publish(it));
             if built.and_then(|bundle| bundle.map_or(Ok(()), serve)).is_err() {
                 common.report(Event::Troubled(name, Trouble::Panicked));
             }

@@ -39,7 +39,13 @@ struct Holdings {
 }
 
 impl Task {
-    pub(super) fn new(common: Arc<Common>, generation: Generation, spec: Arc<JobSpec>, group: Context, link: Arc<Link>) -> Self {
+    pub(super) fn new(
+        common: Arc<Common>,
+        generation: Generation,
+        spec: Arc<JobSpec>,
+        group: Context,
+        link: Arc<Link>,
+    ) -> Self {
         Self { common, generation, spec, group, link, parting: Parting::Clean }
     }
 

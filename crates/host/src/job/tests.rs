@@ -6,9 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use gleaner_charts::{Chart, Loss, Samples};
 use gleaner_config::{JobFile, Node};
-use gleaner_manager::{Effect, Event, FailureKind, Manager, ModuleSpec, Proposal, Settings, Source};
+use gleaner_manager::{Effect, FailureKind, Manager, ModuleSpec, Parting, Proposal, Settings, Source, Wishes};
 use gleaner_runtime::Owner;
-use gleaner_sdk::{Collector, Env};
+use gleaner_sdk::{Collector, Env, Module};
 use gleaner_wire::control::SourceType;
 use tokio::time::sleep;
 
@@ -69,16 +69,17 @@ impl Stagehand {
         let proposal = Proposal { job, source: Source { kind: SourceType::User, text: Arc::from("test") } };
         let modules =
             [("actor".to_owned(), ModuleSpec { update_every: 1, is_single: false, has_functions: false })].into();
-        let plugin = "p.d".to_owned();
-        let launch = Launch { plugin: plugin.clone(), ..Launch::default() };
-        let settings = Settings { plugin, modules, min_update_every: 1, dyncfg: false, terminal: false, seed: 0 };
-        let effect = Manager::start(Instant::now(), settings, vec![proposal]).poll();
+        let (plugin, features) = ("p.d".to_owned(), gleaner_wire::Features::of(Some("v1.37.1")));
+        let launch = Arc::new(Launch { plugin: plugin.clone(), ..Launch::default() });
+        let settings = Settings { plugin, min_update_every: 1, features, terminal: false, seed: 0 };
+        let wishes = Wishes { modules, jobs: vec![proposal], ..Wishes::default() };
+        let effect = Manager::start(Instant::now(), settings, [].into(), wishes).poll();
         let Some(Effect::Probe(generation, spec)) = effect else { panic!("the job does not start by itself") };
 
         let owner = Owner::attach("test").unwrap();
         let inbox = Mailbox::new(owner.context().budget()).unwrap();
         let (modules, clock) = ([("actor", Module::of::<Actor>())].into(), Clock::starting_at(SystemTime::UNIX_EPOCH));
-        let mut jobs = Jobs::new(&launch, modules, owner.context(), clock, inbox.clone());
+        let mut jobs = Jobs::new(launch, modules, owner.context(), clock, inbox.clone());
         jobs.probe(generation.clone(), spec);
         sleep(Duration::from_millis(100)).await;
         Self { _owner: owner, jobs, output: Output::new(Instant::now(), false), inbox, generation }
@@ -87,7 +88,7 @@ impl Stagehand {
     async fn install(script: &str) -> Self {
         let mut this = Self::probe(script).await;
         assert_eq!(this.reports(), [Ok("passed")]);
-        this.jobs.install(&this.generation, &this.output);
+        this.jobs.install(&this.generation, None, &this.output);
         this
     }
 
@@ -100,7 +101,7 @@ impl Stagehand {
     fn reports(&self) -> Vec<Result<&'static str, FailureKind>> {
         let tell = |message| match message {
             Message::Event(Event::Probed(_, outcome)) => outcome.map(|()| "passed").map_err(|failure| failure.kind),
-            Message::Event(Event::Released(_)) => Ok("released"),
+            Message::Event(Event::Released(_, Parting::Clean)) => Ok("released"),
             other => panic!("a task has no business sending {other:?}"),
         };
         std::iter::from_fn(|| self.inbox.try_receive()).map(|(message, _)| tell(message)).collect()
@@ -133,12 +134,20 @@ async fn a_bad_collection_costs_only_itself() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_check_writes_nothing_and_is_released() {
-    use FailureKind::{Invalid, Overdue, Permanent, Transient};
-    for (script, kind) in [("x", Transient), ("p", Permanent), ("h", Overdue), ("[]", Invalid)] {
+    use FailureKind::{Invalid, Permanent, Transient};
+    for (script, kind) in [("x", Transient), ("p", Permanent), ("[]", Invalid)] {
         let job = Stagehand::probe(script).await;
         assert_eq!(job.watch(120).await, "");
         assert_eq!(job.reports(), [Err(kind), Ok("released")]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_hangs_is_released_when_it_is_retired() {
+    let mut job = Stagehand::probe("h").await;
+    assert_eq!((job.watch(600).await, job.reports()), (String::new(), vec![]));
+    job.jobs.retire(&job.generation);
+    assert_eq!((job.watch(0).await, job.reports()), (String::new(), vec![Ok("released")]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -38,7 +38,12 @@ type Place = u64;
 
 impl Output {
     pub(crate) fn new(now: Instant, keepalive: bool) -> Self {
-        Self(Arc::new(Monitor::new(State { queue: Queue::new(now, keepalive), line: BTreeMap::new(), last_place: 0, frames: [0; 2] })))
+        Self(Arc::new(Monitor::new(State {
+            queue: Queue::new(now, keepalive),
+            line: BTreeMap::new(),
+            last_place: 0,
+            frames: [0; 2],
+        })))
     }
 
     /// Accepts control frames, whatever the backlog, and has them written without delay.

@@ -110,6 +110,6 @@ fn with_watching_off_only_a_reload_reads_the_files_and_it_can_turn_watching_on()
     running.expect("reloaded user kiln_a");
     site.write(KILN, "jobs: [name: b]");
     running.expect("user kiln_b");
-    running.handle.stop();
+    drop(running.handle);
     assert_eq!(running.changes.recv_timeout(SOON), Err(mpsc::RecvTimeoutError::Disconnected));
 }
