@@ -47,7 +47,8 @@
 //! # Guarantees
 //!
 //! - **There is one owner.** Contexts share its executor, its blocking capacity and its budget. Making one starts no
-//!   thread and adds no capacity, and none leads back to the owner or to its own parent.
+//!   thread and adds no capacity, and none leads back to the owner or to its own parent. A component that should only
+//!   spawn can be given an [`Operation`], and one that should only block or reserve, a lane or a budget.
 //! - **Nothing slips past a shutdown.** A spawn is either refused, and its future never polled, or registered, and
 //!   then waited for and counted.
 //! - **Finished means dropped.** By the time anyone can see that a task has ended, its future is gone and its outcome

@@ -18,6 +18,8 @@ use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report, block
 pub(crate) struct Resources {
     pub(crate) stack_size: Option<usize>,
     pub(crate) cores: usize,
+    /// How many threads each Tokio runtime may have for its own blocking calls.
+    pub(crate) unmanaged_threads: usize,
     /// Ages are counted from here.
     pub(crate) born: Instant,
     pub(crate) blocking: blocking::Shared,
@@ -46,6 +48,8 @@ impl OwnerBuilder {
     }
 
     /// Runs tasks on this many threads. The default is one for each available core.
+    ///
+    /// No more tasks than that run at once, even if some are in [`block_in_place`](tokio::task::block_in_place).
     pub fn workers(self, workers: usize) -> Self {
         Self { workers: Some(workers), ..self }
     }
@@ -88,6 +92,7 @@ impl OwnerBuilder {
         Ok(Resources {
             stack_size: self.stack_size,
             cores: cores(),
+            unmanaged_threads: self.blocking.unmanaged_threads(),
             born: Instant::now(),
             blocking: self.blocking.build(&self.name, self.stack_size)?,
             budget: self.budget.build()?,
@@ -246,6 +251,30 @@ mod tests {
             assert_eq!(bad.build().unwrap_err().kind(), ErrorKind::Configuration);
         }
         assert_eq!(Owner::attach("test").unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn a_thread_that_the_system_refuses_is_an_io_error() {
+        let owner = Owner::builder("test").current_thread().stack_size(usize::MAX / 4).build().unwrap();
+        assert_eq!(owner.context().runner("runner").unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(owner.context().thread("thread", || ()).unwrap_err().kind(), ErrorKind::Io);
+        let files = owner.context().isolated("files", 1);
+        assert_eq!(owner.block_on(files.run(|| ())).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(files.running(), 0);
+    }
+
+    #[test]
+    fn shutdown_waits_for_the_executors_threads_in_the_time_that_is_left() {
+        let owner = Owner::builder("test").workers(1).build().unwrap();
+        let (step, steps) = std::sync::mpsc::channel();
+        owner.handle.spawn_blocking(move || {
+            step.send("began").unwrap();
+            thread::sleep(Duration::from_millis(200));
+            step.send("ended").unwrap();
+        });
+        steps.recv().unwrap();
+        owner.shutdown().unwrap();
+        assert_eq!(steps.try_recv(), Ok("ended"));
     }
 
     #[test]

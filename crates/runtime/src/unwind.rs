@@ -8,7 +8,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
-        Err(payload) => payload.downcast_ref::<&str>().copied().unwrap_or("no message").to_owned(),
+        Err(payload) => {
+            let message = payload.downcast_ref::<&str>().copied().unwrap_or("no message");
+            // The payload's destructor can panic too, and so could that of the next payload.
+            _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
+            message.to_owned()
+        }
     })
 }
 

@@ -7,8 +7,8 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use super::start_thread;
-use crate::Error;
 use crate::sync::{Arc, Mutex, mpsc};
+use crate::{Error, executor};
 
 /// A call, which returns the step that hands over its result.
 ///
@@ -38,7 +38,8 @@ impl ThreadCache {
             return Ok(mailbox);
         }
         let (cache, (mailbox, calls)) = (self.clone(), mpsc::sync_channel(1));
-        start_thread(&self.name, self.stack_size, move || cache.serve(calls.recv().ok()))?;
+        let is_kept = !executor::is_demoted();
+        start_thread(&self.name, self.stack_size, move || cache.serve(calls.recv().ok(), is_kept))?;
         Ok(mailbox)
     }
 
@@ -47,12 +48,12 @@ impl ThreadCache {
         *self.idle.lock() = None;
     }
 
-    fn serve(&self, mut next: Option<Call>) {
+    fn serve(&self, mut next: Option<Call>, is_kept: bool) {
         let thread = thread::current().id();
         while let Some(call) = next {
             let deliver = call();
             let (mailbox, calls) = mpsc::sync_channel(1);
-            match self.idle.lock().as_mut() {
+            match self.idle.lock().as_mut().filter(|_| is_kept) {
                 Some(idle) => idle.push((thread, mailbox)),
                 None => drop(mailbox),
             }

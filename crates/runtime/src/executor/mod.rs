@@ -15,7 +15,7 @@ use std::time::Duration;
 use async_task::Task;
 use tokio::runtime::Handle;
 
-pub(crate) use self::pulse::note_poll;
+pub(crate) use self::pulse::{is_demoted, note_poll};
 use self::queue::Queue;
 pub(crate) use self::reactor::Reactor;
 use self::runner::Crew;
@@ -45,7 +45,7 @@ impl Executor {
     /// A child of `parent` with a runner for its executor.
     pub(crate) fn runner(parent: &Arc<Group>, name: Name, on_stall: OnStall) -> Result<Arc<Group>, Error> {
         let executor = Arc::new(Self { queue: Arc::default(), resources: parent.executor().resources.clone() });
-        let crew = Crew::new(&name, executor.queue.clone(), executor.resources.stack_size)?;
+        let crew = Crew::new(&name, executor.queue.clone(), &executor.resources)?;
         let group = parent.child(name, executor)?;
         crew.hire(Duration::ZERO)?;
         watchdog::start(crew, &group, on_stall)?;

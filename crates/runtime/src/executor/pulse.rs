@@ -41,6 +41,11 @@ pub(crate) fn note_poll(group: GroupId, slot: Key) {
     });
 }
 
+/// Whether this thread has lost its priority, which the threads that it starts inherit.
+pub(crate) fn is_demoted() -> bool {
+    OWN.try_with(|own| own.get().is_some_and(|pulse| pulse.is_given_up())).unwrap_or(false)
+}
+
 /// For the thread itself.
 impl Pulse {
     pub(super) fn claim_thread(self: &Arc<Self>) {

@@ -9,6 +9,9 @@ use async_task::Runnable;
 use super::BATCH;
 use crate::sync::{Arc, Mutex};
 
+/// The cells that one drainer has taken. They stay within reach of the others, in case one of them blocks.
+type Batch = Arc<Mutex<VecDeque<Runnable>>>;
+
 #[derive(Default)]
 pub(super) struct Queue {
     state: Mutex<State>,
@@ -17,10 +20,10 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct State {
     ready: VecDeque<Runnable>,
-    /// The drainers that found nothing to do, by their numbers. The last to sleep is the first to be woken.
-    sleepers: Vec<(usize, Waker)>,
-    drainers: usize,
-    ever_joined: usize,
+    /// The drainers that found nothing to do. The last to sleep is the first to be woken.
+    sleepers: Vec<(Batch, Waker)>,
+    /// One for each drainer.
+    batches: Vec<Batch>,
     closed: bool,
     /// Whether a drainer has run out of cells since anyone asked.
     has_emptied: bool,
@@ -30,7 +33,7 @@ impl Queue {
     /// Queues a cell, or drops it if nobody is left to run it.
     pub(super) fn push(&self, cell: Runnable) {
         let mut state = self.state.lock();
-        if state.drainers == 0 {
+        if state.batches.is_empty() {
             drop(state);
             return drop(cell);
         }
@@ -63,27 +66,28 @@ impl Queue {
     }
 
     pub(super) fn drainer(self: &Arc<Self>) -> Drainer {
-        let mut state = self.state.lock();
-        state.drainers += 1;
-        state.ever_joined += 1;
-        Drainer { queue: self.clone(), number: state.ever_joined }
+        Drainer { queue: self.clone(), batch: self.state.lock().batches.push_mut(Batch::default()).clone() }
     }
 }
 
 /// The right to take cells from a queue. The last one to go drops the cells that are left.
 pub(super) struct Drainer {
     queue: Arc<Queue>,
-    number: usize,
+    batch: Batch,
 }
 
 impl Drainer {
     /// Gives true when there is a cell to take, and false when the queue is closed and empty.
     pub(super) fn poll_ready(&self, cx: &Context<'_>) -> Poll<bool> {
         let mut state = self.queue.state.lock();
-        state.sleepers.retain(|(number, _)| *number != self.number);
+        let State { ready, sleepers, batches, .. } = &mut *state;
+        sleepers.retain(|(batch, _)| !Arc::ptr_eq(batch, &self.batch));
+        if ready.is_empty() {
+            batches.iter().for_each(|batch| ready.append(&mut batch.lock()));
+        }
         if state.ready.is_empty() && !state.closed {
             state.has_emptied = true;
-            state.sleepers.push((self.number, cx.waker().clone()));
+            state.sleepers.push((self.batch.clone(), cx.waker().clone()));
             return Poll::Pending;
         }
         Poll::Ready(!state.ready.is_empty())
@@ -98,18 +102,20 @@ impl Drainer {
     }
 
     /// Takes a batch under one lock, leaving the other drainers their share.
-    pub(super) fn take_share(&self, batch: &mut VecDeque<Runnable>) {
+    pub(super) fn take_share(&self) -> impl Iterator<Item = Runnable> {
         let mut state = self.queue.state.lock();
-        let share = state.ready.len().div_ceil(state.drainers).min(BATCH);
-        batch.extend(state.ready.drain(..share));
+        let share = state.ready.len().div_ceil(state.batches.len()).min(BATCH);
+        self.batch.lock().extend(state.ready.drain(..share));
+        std::iter::from_fn(|| self.batch.lock().pop_front())
     }
 }
 
 impl Drop for Drainer {
     fn drop(&mut self) {
         let mut state = self.queue.state.lock();
-        state.drainers -= 1;
-        let orphans = (state.drainers == 0).then(|| mem::take(&mut state.ready));
+        state.ready.append(&mut self.batch.lock());
+        state.batches.retain(|batch| !Arc::ptr_eq(batch, &self.batch));
+        let orphans = state.batches.is_empty().then(|| mem::take(&mut state.ready));
         drop(state);
         drop(orphans);
     }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use super::pulse::Pulse;
 use super::queue::{Drainer, Queue};
 use super::{BATCH, Reactor};
+use crate::owner::Resources;
 use crate::sync::{Arc, AtomicBool, Mutex, Ordering};
 use crate::{Error, blocking};
 
@@ -30,9 +31,16 @@ pub(super) struct Crew {
 }
 
 impl Crew {
-    pub(super) fn new(name: &str, queue: Arc<Queue>, stack_size: Option<usize>) -> Result<Arc<Self>, Error> {
-        let reactor =
-            Reactor::start(name, tokio::runtime::Builder::new_current_thread().enable_all().thread_name(name))?;
+    pub(super) fn new(name: &str, queue: Arc<Queue>, resources: &Resources) -> Result<Arc<Self>, Error> {
+        let stack_size = resources.stack_size;
+        let mut tokio = tokio::runtime::Builder::new_current_thread();
+        if let Some(bytes) = stack_size {
+            tokio.thread_stack_size(bytes);
+        }
+        let reactor = Reactor::start(
+            name,
+            tokio.enable_all().thread_name(name).max_blocking_threads(resources.unmanaged_threads),
+        )?;
         let (members, watchdog, is_unwatched) = Default::default();
         Ok(Arc::new(Self { name: name.to_owned(), queue, members, watchdog, is_unwatched, reactor, stack_size }))
     }
@@ -68,7 +76,7 @@ impl Member {
                 crew.is_unwatched.store(false, Ordering::SeqCst);
                 crew.rouse_watchdog();
             }
-            while self.take_turn() {
+            while self.take_turn() && !self.is_spare() {
                 // Inside `block_on`, a yield checks for I/O and timers without sleeping.
                 crew.reactor.block_on(tokio::task::yield_now());
             }

@@ -148,3 +148,57 @@ async fn a_runner_that_falls_behind_gets_another_thread_if_there_is_a_core() {
     }
     assert!(group.shutdown(AMPLE).await.is_healthy());
 }
+
+#[tokio::test]
+async fn no_number_of_busy_tasks_leaves_another_without_cooperative_budget_for_ever() {
+    // Tokio's budget is 128, so near that number the same task can come last in every round.
+    for rivals in 120..136 {
+        let (_owner, group) = attached();
+        let done = Arc::new(AtomicBool::new(false));
+        let spawn_rival = |done: Arc<AtomicBool>| async move {
+            for _ in 0..300 {
+                wake_self().await;
+            }
+            done.load(Ordering::Relaxed)
+        };
+        let rivals: Vec<_> = (0..rivals).map(|_| group.spawn("rival", spawn_rival(done.clone())).unwrap()).collect();
+        let modest = async move {
+            for _ in 0..20 {
+                tokio::task::coop::consume_budget().await;
+                wake_self().await;
+            }
+            done.store(true, Ordering::Relaxed);
+        };
+        group.spawn("modest", modest).unwrap();
+        let count = rivals.len();
+        for rival in rivals {
+            assert_eq!(rival.await, Ok(true), "among {count}");
+        }
+    }
+}
+
+#[test]
+fn the_threads_that_tokio_starts_for_a_runner_have_the_owners_stack_size() {
+    let owner = Owner::builder("test").current_thread().stack_size(16 << 20).build().unwrap();
+    let deep = || std::hint::black_box(&mut [1_u8; 3 << 20])[9];
+    let task = owner
+        .context()
+        .runner("runner")
+        .unwrap()
+        .spawn("look-up", async move { tokio::task::spawn_blocking(deep).await.unwrap() });
+    assert_eq!(owner.block_on(task.unwrap()), Ok(1));
+}
+
+#[test]
+fn a_task_that_blocks_its_worker_strands_none_that_were_taken_with_it() {
+    let owner = Owner::builder("test").workers(2).build().unwrap();
+    for _ in 0..20 {
+        let (context, (sender, receiver)) = (owner.context(), std::sync::mpsc::channel());
+        let hear_all = move || (0..40).all(|_| receiver.recv_timeout(AMPLE).is_ok());
+        let waiting = context.spawn("waiting", async { tokio::task::block_in_place(hear_all) }).unwrap();
+        for sender in std::iter::repeat_n(sender, 40) {
+            context.spawn("other", async move { sender.send(()) }).unwrap();
+        }
+        assert_eq!(owner.block_on(waiting), Ok(true));
+    }
+}

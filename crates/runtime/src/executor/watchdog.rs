@@ -84,6 +84,10 @@ impl Watchdog {
     /// Notes which members have stood still since the last look, which was `pause` ago.
     fn look(&mut self, pause: Duration) {
         let (earlier, mut stuck) = (std::mem::take(&mut self.awake), Vec::new());
+        // A poll that has returned was only slow, and more threads would make the next ones slower.
+        if earlier.iter().any(|seen| !seen.still_for.is_zero() && seen.pulse.awake_at() != Some(seen.count)) {
+            self.alert_for = Duration::ZERO;
+        }
         // Under the lock no member can leave, and so no thread's id can pass to another.
         for pulse in self.crew.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
             let Some(count) = pulse.awake_at() else { continue };

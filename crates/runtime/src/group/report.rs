@@ -23,7 +23,7 @@ pub struct Counts {
     pub failed: u64,
     /// Panicked, while running or while being dropped.
     pub panicked: u64,
-    /// Tasks still there at the deadline. They have been aborted, but nobody has seen them dropped.
+    /// Tasks still there at the group's deadline, which aborted them. Those seen dropped since are in `aborted` too.
     pub timed_out: u64,
     /// Those of the timed-out tasks that an earlier abort had already failed to end.
     pub leaked: u64,

@@ -15,12 +15,14 @@ const MOST_NAMED: usize = 64;
 pub(super) struct Seal {
     began: Instant,
     deadline: Instant,
+    /// The most tasks that a deadline has found here. They stay timed out in a later report, such as an ancestor's.
+    timed_out: u64,
     report: Option<Report>,
 }
 
 impl Seal {
     fn new(began: Instant, deadline: Instant) -> Box<Self> {
-        Box::new(Self { began, deadline, report: None })
+        Box::new(Self { began, deadline, timed_out: 0, report: None })
     }
 
     pub(super) fn expired() -> Box<Self> {
@@ -75,14 +77,19 @@ impl Group {
 
     /// Aborts the tasks that are left, and describes the group as it was just before.
     fn cut_short(&self, depth: usize, now: Instant) -> GroupReport {
-        let state = self.state.lock();
+        let mut state = self.state.lock();
+        let mut counts = state.counts();
+        if let Some(seal) = &mut state.seal {
+            seal.timed_out = seal.timed_out.max(counts.timed_out);
+            counts.timed_out = seal.timed_out;
+        }
         let report = GroupReport {
             id: self.id,
             name: self.name.clone(),
             depth,
             elapsed: state.seal.as_ref().map(|seal| now.saturating_duration_since(seal.began)).unwrap_or_default(),
             poisoned: state.poisoned,
-            counts: state.counts(),
+            counts,
             remaining: state.work.items().iter().take(MOST_NAMED).map(Entry::describe).collect(),
             remaining_unnamed: state.work.items().len().saturating_sub(MOST_NAMED),
         };
@@ -125,13 +132,21 @@ impl State {
 
 impl Shutdown {
     pub(crate) async fn drain(self) -> Report {
-        // All the groups are already cancelled and none can refill, so waiting for each in turn loses no time.
+        // All the groups are already cancelled and none can refill, so waiting for each in turn loses no time. Those
+        // with an earlier deadline of their own come first, since whoever set it may be gone.
+        let mut in_turn: Vec<_> = self.subtree.iter().collect();
+        in_turn.sort_by_cached_key(|each| each.group.state.lock().seal.as_ref().map(|seal| seal.deadline));
         let drained = async {
-            for Visited { group, .. } in &self.subtree {
-                group.progress(|| group.state.lock().is_drained()).await;
+            for Visited { group, depth } in in_turn {
+                let is_drained = || group.state.lock().is_drained();
+                race(group.progress(is_drained), group.out_of_time()).await;
+                if !is_drained() && *depth > 0 {
+                    group.cut_short(*depth, Instant::now());
+                }
+                group.progress(is_drained).await;
             }
         };
-        race(drained, self.subtree[0].group.out_of_time()).await;
+        race(self.subtree[0].group.out_of_time(), drained).await;
         self.finish()
     }
 

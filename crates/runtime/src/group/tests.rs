@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::testing::{AMPLE, attached, logged, settle};
-use crate::{Context, ErrorKind, GroupState, Owner, Report, TaskSpec};
+use crate::{Context, Counts, ErrorKind, GroupState, JoinError, Owner, Report, TaskSpec};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -179,4 +179,60 @@ async fn an_immediate_shutdown_lists_what_it_has_not_seen_dropped() {
     let remaining: Vec<_> = report.group().remaining.iter().map(|work| (&*work.name, work.abandoned)).collect();
     assert_eq!(remaining, [("parked", false), ("aborted before", true)]);
     assert_eq!((report.total().timed_out, report.total().leaked), (2, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_timed_out_in_a_childs_shutdown_is_timed_out_in_its_parents_report() {
+    let (_owner, group) = attached();
+    let child = group.child("child");
+    child.spawn("deaf", pending::<()>()).unwrap();
+    group.spawn("stops the child", child.shutdown(SECOND)).unwrap();
+    let report = group.shutdown(AMPLE).await;
+    assert_eq!([child.shutdown_now().total().timed_out, report.total().timed_out], [1, 1]);
+    assert!(!report.is_healthy());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_immediate_shutdown_cancels_and_aborts_and_runs_no_clean_up() {
+    let (_owner, group) = attached();
+    let context = group.clone();
+    let task = group.spawn("tidy", async move { context.cancelled().await }).unwrap();
+    settle().await;
+    assert!(!group.shutdown_now().is_healthy() && group.is_cancelled());
+    assert_eq!(task.await, Err(JoinError::Aborted));
+}
+
+#[test]
+fn a_report_is_healthy_unless_some_group_has_one_of_five_counts() {
+    let is_healthy = |set: fn(&mut Counts)| {
+        let owner = Owner::builder("test").current_thread().build().unwrap();
+        let _child = owner.context().child("child");
+        let mut groups = owner.shutdown().unwrap().groups().to_vec();
+        set(&mut groups[1].counts);
+        Report::new(groups.into(), 0).is_healthy()
+    };
+    assert!(is_healthy(|of| (of.completed, of.cancelled, of.aborted) = (1, 1, 1)));
+    assert!(is_healthy(|of| (of.threads_running, of.refused_children) = (1, 1)));
+    assert!(!is_healthy(|of| of.failed = 1));
+    assert!(!is_healthy(|of| of.panicked = 1));
+    assert!(!is_healthy(|of| of.timed_out = 1));
+    assert!(!is_healthy(|of| of.leaked = 1));
+    assert!(!is_healthy(|of| of.blocking_running = 1));
+}
+
+#[tokio::test]
+async fn a_panic_during_a_shutdown_is_counted_and_poisons_nothing() {
+    let (_owner, group) = attached();
+    group.spawn("panics", async { panic!("boom") }).unwrap();
+    let report = group.shutdown(AMPLE).await;
+    assert_eq!((report.total().panicked, report.group().poisoned), (1, false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_childs_earlier_deadline_holds_even_if_its_caller_is_gone() {
+    let (_owner, group) = attached();
+    let (child, began) = (group.child("child"), tokio::time::Instant::now());
+    child.spawn("deaf", std::future::pending::<()>()).unwrap();
+    drop(child.shutdown(Duration::from_secs(1)));
+    assert_eq!((group.shutdown(AMPLE).await.total().timed_out, began.elapsed().as_secs()), (1, 1));
 }

@@ -143,3 +143,21 @@ fn after_a_wait_that_succeeds_the_group_lists_none_of_the_tasks() {
         assert_eq!(group.shutdown_now().group().remaining, []);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_draining_task_is_aborted_at_the_shutdowns_deadline() {
+    let (_owner, group) = attached();
+    let operation = group.operation().start();
+    operation.spawn_draining("endless", pending::<()>()).unwrap();
+    assert_eq!(group.shutdown(SECOND).await.total().timed_out, 1);
+    settle().await;
+    assert_eq!(operation.tally(), Tally { aborted: 1, ..Tally::default() });
+}
+
+#[test]
+fn a_very_large_future_of_an_operation_does_not_overflow_a_small_stack() {
+    let owner = Owner::builder("test").workers(1).stack_size(128 << 10).build().unwrap();
+    let ballast = [1_u8; 160 << 10];
+    let task = owner.context().operation().start().spawn("large", async move { std::hint::black_box(&ballast)[9] });
+    assert_eq!(owner.block_on(task.unwrap()), Ok(Some(1)));
+}

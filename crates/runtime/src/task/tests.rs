@@ -125,3 +125,11 @@ fn kinds_keep_their_wire_names() {
         r#"["service","worker","schedule_driver","schedule_run","shutdown","other"]"#
     );
 }
+
+#[tokio::test]
+async fn a_panic_whose_payload_panics_in_turn_stops_no_other_task() {
+    let (owner, group) = attached();
+    let task = group.spawn("bomb", async { std::panic::panic_any(OnDrop(|| panic!("in the payload"))) });
+    assert_eq!(task.unwrap().await, Err::<(), _>(JoinError::Panicked("no message".into())));
+    assert_eq!(owner.context().spawn("other", async { 7 }).unwrap().await, Ok(7));
+}
