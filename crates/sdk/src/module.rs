@@ -84,11 +84,17 @@ impl Blueprint {
 
     /// Builds the collector and checks it. The check is the first collection, and its values stay staged in `out`.
     pub async fn start(self, env: &Env, out: &mut Samples) -> Result<Instance> {
-        self.0.start(env, out).await
+        let mut instance = self.build(env, out).await?;
+        instance.check(out).await.map(|()| instance)
+    }
+
+    /// Only builds it, for a caller that must be the one to drop it whatever becomes of the [check](Instance::check).
+    pub async fn build(self, env: &Env, out: &mut Samples) -> Result<Instance> {
+        self.0.build(env, out).await
     }
 }
 
-/// A collector that has passed its check.
+/// A collector that has been built.
 pub struct Instance {
     collector: Box<dyn Collect>,
     timeout: Duration,
@@ -96,6 +102,12 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// See [`Collector::check`]. If it passes, the job's Functions are built.
+    pub async fn check(&mut self, out: &mut Samples) -> Result<()> {
+        self.functions = self.collector.check(out).await?;
+        Ok(())
+    }
+
     /// See [`Collector::collect`].
     pub async fn collect(&mut self, out: &mut Samples) -> Result<()> {
         self.collector.collect(out).await
@@ -138,7 +150,7 @@ impl<C: Collector> ReadOptions for OptionReader<C> {
 
 trait Start: Send {
     fn options(&self) -> Value;
-    fn start<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance>;
+    fn build<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance>;
 }
 
 struct Configured<C: Collector>(C::Config);
@@ -148,22 +160,27 @@ impl<C: Collector> Start for Configured<C> {
         serde_json::to_value(&self.0).expect("options serialise as JSON")
     }
 
-    fn start<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance> {
+    fn build<'a>(self: Box<Self>, env: &'a Env, out: &'a mut Samples) -> Boxed<'a, Instance> {
         Box::pin(async move {
             let timeout = C::timeout(&self.0);
-            let mut collector = Box::new(C::new(self.0, env, out).await?);
-            collector.check(out).await?;
-            let functions = C::JOB_FUNCTIONS.map(|build| Bundle::of_job(C::NAME, build(&collector)));
-            Ok(Instance { collector, timeout, functions })
+            Ok(Instance { collector: Box::new(C::new(self.0, env, out).await?), timeout, functions: None })
         })
     }
 }
 
 trait Collect: Send {
+    fn check<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, Option<Bundle>>;
     fn collect<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, ()>;
 }
 
 impl<C: Collector> Collect for C {
+    fn check<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, Option<Bundle>> {
+        Box::pin(async move {
+            Collector::check(self, out).await?;
+            Ok(C::JOB_FUNCTIONS.map(|build| Bundle::of_job(C::NAME, build(self))))
+        })
+    }
+
     fn collect<'a>(&'a mut self, out: &'a mut Samples) -> Boxed<'a, ()> {
         Box::pin(Collector::collect(self, out))
     }
