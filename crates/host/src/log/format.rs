@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::time::SystemTime;
 
+use gleaner_secrets::Scrubber;
 use gleaner_wire::field::cut;
 use tracing::Level;
 use tracing::field::{Field, Visit};
@@ -25,6 +26,12 @@ pub(super) struct Fields {
     message: String,
     /// All other fields, each with a space before it.
     pub(super) pairs: String,
+}
+
+impl Fields {
+    pub(super) fn scrub(&mut self, scrubber: &Scrubber) {
+        (self.message, self.pairs) = (scrubber.scrub(&self.message), scrubber.scrub(&self.pairs));
+    }
 }
 
 impl Visit for Fields {

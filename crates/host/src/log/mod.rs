@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
 use gleaner_runtime::Context;
+use gleaner_secrets::Scrubber;
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
@@ -72,6 +73,16 @@ impl Drop for Log {
     }
 }
 
+/// Masks these values in whatever is logged from now on in the span that this thread is in, panics included.
+pub(crate) fn conceal(scrubber: &Scrubber) {
+    let Some(id) = ENTERED.with_borrow(|entered| entered.last().copied()) else { return };
+    tracing::dispatcher::get_default(|dispatch| {
+        if let Some(logger) = dispatch.downcast_ref::<Logger>() {
+            logger.spans.lock().entry(id).and_modify(|span| span.scrubber = Some(scrubber.clone()));
+        }
+    });
+}
+
 /// systemd names the stream that it connected, and the daemon may have put a file in its place.
 fn is_journal(launch: &Launch) -> bool {
     let stream = rustix::fs::fstat(io::stderr()).map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
@@ -102,6 +113,7 @@ struct Span {
     /// Already in logfmt.
     fields: String,
     handles: usize,
+    scrubber: Option<Scrubber>,
 }
 
 impl Logger {
@@ -118,6 +130,14 @@ impl Logger {
         };
         ENTERED.try_with(fields).unwrap_or_default()
     }
+
+    fn scrubbers(&self) -> Vec<Scrubber> {
+        let spans = self.spans.lock();
+        let of_spans = |entered: &RefCell<Vec<u64>>| {
+            entered.borrow().iter().filter_map(|id| spans.get(id)?.scrubber.clone()).collect()
+        };
+        ENTERED.try_with(of_spans).unwrap_or_default()
+    }
 }
 
 impl Subscriber for Logger {
@@ -133,6 +153,7 @@ impl Subscriber for Logger {
     fn event(&self, event: &Event<'_>) {
         let mut fields = Fields::default();
         event.record(&mut fields);
+        self.scrubbers().iter().for_each(|scrubber| fields.scrub(scrubber));
         let mut context = String::new();
         format::pair(&mut context, "plugin", &self.plugin);
         match &*self.context() {
@@ -146,7 +167,7 @@ impl Subscriber for Logger {
         let mut fields = Fields::default();
         attributes.record(&mut fields);
         let id = self.last_span.fetch_add(1, Ordering::Relaxed) + 1;
-        self.spans.lock().insert(id, Span { fields: fields.pairs, handles: 1 });
+        self.spans.lock().insert(id, Span { fields: fields.pairs, handles: 1, scrubber: None });
         Id::from_u64(id)
     }
 
