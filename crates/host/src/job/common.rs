@@ -14,7 +14,7 @@ use gleaner_secrets::{ErrorKind, References, Resolved, Scrubber};
 use super::{guard, journal};
 use crate::mailbox::{Mailbox, Message};
 use crate::sync::Monitor;
-use crate::{Launch, files};
+use crate::{Launch, files, log};
 
 /// How many calls that may hang, such as name look-ups, one job can have under way.
 const BLOCKING_CALLS: usize = 2;
@@ -61,18 +61,23 @@ impl Common {
     }
 
     /// Builds a job's collector and checks it.
+    ///
+    /// The collector is left in `slot` even if the check fails. Were it dropped while a panic of the check unwinds, a
+    /// second panic would abort the process.
     pub(super) async fn start(
         &self,
         spec: &JobSpec,
         group: &Context,
         out: &mut Samples,
-    ) -> Result<(Instance, Scrubber), Failure> {
+        slot: &mut Option<Instance>,
+    ) -> Result<Scrubber, Failure> {
         let (blueprint, env, scrubber) = self.prepare(spec, group).await?;
-        let started = guard::catching(blueprint.start(&env, out)).await?;
-        Ok((started.map_err(|error| guard::failure(&error, &scrubber))?, scrubber))
+        let checked =
+            guard::catching(async { slot.insert(blueprint.build(&env, out).await?).check(out).await }).await?;
+        checked.map_err(|error| guard::failure(&error, &scrubber)).map(|()| scrubber)
     }
 
-    /// Resolves a job's references and reads its options.
+    /// Resolves a job's references and reads its options. Call it in the job's span, which then masks what they gave.
     pub(super) async fn prepare(&self, spec: &JobSpec, group: &Context) -> Result<(Blueprint, Env, Scrubber), Failure> {
         let isolated = group.isolated("job", BLOCKING_CALLS);
         let resolving =
@@ -84,6 +89,7 @@ impl Common {
             };
             Failure::new(kind, journal::on_line(error.line(), &error))
         })?;
+        log::conceal(&scrubber);
         let blueprint = self.configure(spec, &node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;
         let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());
         Ok((blueprint, Env { job, function_only: spec.function_only, net, isolated, shared }, scrubber))

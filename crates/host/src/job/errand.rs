@@ -1,18 +1,27 @@
 //! Collector code that runs once and gives one answer: inspections, and calls of Functions.
 
 use std::sync::Arc;
+use std::thread;
 
 use gleaner_charts::Samples;
 use gleaner_config::{Entry, Node};
 use gleaner_manager::{AttemptId, Event, Failure, FailureKind, Invocation, JobSpec, Returned, Subject};
 use gleaner_runtime::{Context, Operation};
-use gleaner_sdk::function::Bundle;
-use gleaner_secrets::References;
+use gleaner_secrets::{References, Scrubber};
+use gleaner_wire::control::Reply;
 use serde_json::Value;
 use tracing::{Instrument, Span};
 
 use super::common::Common;
+use super::offers::Serving;
 use super::{guard, journal};
+
+/// An errand that has not ended.
+pub(super) struct Errand {
+    pub(super) operation: Operation,
+    /// The group of an inspection, and the span that says whose it is.
+    pub(super) inspection: Option<(Context, Span)>,
+}
 
 /// Tells the manager how an errand ended when it is dropped, however that comes about.
 struct Report {
@@ -23,34 +32,44 @@ struct Report {
 
 impl Drop for Report {
     fn drop(&mut self) {
+        // A handler can panic while it is dropped, too.
+        if let Some(Event::Returned(_, returned)) = self.event.as_mut().filter(|_| thread::panicking()) {
+            *returned = Returned::Panicked;
+        }
         self.event.take().into_iter().for_each(|event| self.common.report(event));
     }
 }
 
 /// `group` is the inspection's own, so that not even a panic in a destructor touches another.
-pub(super) fn inspect(common: &Arc<Common>, group: &Context, id: AttemptId, subject: Subject) -> Operation {
+pub(super) fn inspect(common: &Arc<Common>, group: Context, id: AttemptId, subject: Subject) -> Errand {
     let span = match &subject {
-        Subject::Schema(_) => Span::none(),
+        Subject::Schema(module) => journal::module_span(module),
         Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => journal::span(spec),
     };
     let dropped = Event::Inspected(id, Err(Failure::new(FailureKind::Transient, "the inspection was abandoned")));
     let (owned, own_group) = (common.clone(), group.clone());
     let work = async move { Event::Inspected(id, examine(&owned, &own_group, &subject).await) };
-    start(common, group, "inspection", dropped, work.instrument(span))
+    let operation = start(common, &group, "inspection", dropped, work.instrument(span.clone()));
+    Errand { operation, inspection: Some((group, span)) }
 }
 
-pub(super) fn invoke(
-    common: &Arc<Common>,
-    group: &Context,
-    id: AttemptId,
-    bundle: Bundle,
-    call: Invocation,
-) -> Operation {
+pub(super) fn invoke(common: &Arc<Common>, serving: Serving, id: AttemptId, call: Invocation) -> Errand {
+    let Serving { bundle, group, span, scrubber } = serving;
     let work = async move {
         let reply = guard::catching(async move { bundle.call(call.call, call.jobs).await }).await;
-        Event::Returned(id, reply.map_or(Returned::Panicked, Returned::Answer))
+        Event::Returned(id, reply.map_or(Returned::Panicked, |reply| Returned::Answer(scrubbed(reply, &scrubber))))
     };
-    start(common, group, "function", Event::Returned(id, Returned::Dropped), work)
+    let operation = start(common, &group, "function", Event::Returned(id, Returned::Dropped), work.instrument(span));
+    Errand { operation, inspection: None }
+}
+
+/// A refusal may quote any error. A table is the target's own data, and stays as it is.
+fn scrubbed(reply: Reply, scrubber: &Scrubber) -> Reply {
+    let refusal = (reply.code() >= 400).then(|| serde_json::from_str::<Value>(reply.body()).ok()).flatten();
+    match refusal.as_ref().and_then(|body| body["errorMessage"].as_str()) {
+        Some(reason) => Reply::message(reply.code(), &scrubber.scrub(reason)),
+        None => reply,
+    }
 }
 
 /// Cancelling the operation drops the work.
@@ -76,8 +95,9 @@ async fn examine(common: &Common, group: &Context, subject: &Subject) -> Result<
         Subject::Options(spec) => options(common, spec),
         Subject::Validity(spec) => common.prepare(spec, group).await.map(|_| Value::Null),
         Subject::Trial(spec) => {
-            let started = common.start(spec, group, &mut Samples::new(common.origin(spec))).await?;
-            guard::call(|| drop(started)).map(|()| Value::Null)
+            let mut instance = None;
+            let checked = common.start(spec, group, &mut Samples::new(common.origin(spec)), &mut instance).await;
+            checked.and(guard::call(|| drop(instance))).map(|()| Value::Null)
         }
     }
 }

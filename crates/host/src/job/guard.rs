@@ -11,7 +11,7 @@ use gleaner_secrets::Scrubber;
 use tokio::time::{Instant, Sleep, sleep};
 
 /// The least time that a collection is given.
-pub(super) const FUSE: Duration = Duration::from_secs(120);
+const FUSE: Duration = Duration::from_secs(120);
 /// Lets a collector's own timeout come first, since it can say what it was waiting for.
 const MARGIN: Duration = Duration::from_secs(1);
 /// Keeps an absurd `timeout` from overflowing the clock.
@@ -40,6 +40,10 @@ impl Fuse {
     /// It outlasts the job's own timeout.
     pub(super) fn new(timeout: Duration) -> Self {
         Self { timer: Box::pin(sleep(FUSE)), length: FUSE.max(timeout.min(LONGEST) + MARGIN) }
+    }
+
+    pub(super) fn length(&self) -> Duration {
+        self.length
     }
 
     /// Polls `work`, which began at `began`, until it ends, panics or runs out of time.

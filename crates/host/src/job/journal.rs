@@ -16,6 +16,11 @@ pub(super) fn span(spec: &JobSpec) -> Span {
     tracing::error_span!("job", collector = spec.module, job = spec.name, config_source = &*spec.source.text)
 }
 
+/// The same for what a module does without a job.
+pub(super) fn module_span(module: &str) -> Span {
+    tracing::error_span!("module", collector = module)
+}
+
 /// The file is not named, because the span names it.
 pub(super) fn on_line(line: Option<u32>, what: impl Display) -> String {
     line.map_or_else(|| what.to_string(), |line| format!("line {line}: {what}"))

@@ -10,23 +10,29 @@ mod task;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use gleaner_config::Vnode;
-use gleaner_manager::{AttemptId, Bundle, Event, Generation, Invocation, JobSpec, Returned, Subject, Trouble};
-use gleaner_runtime::{Clock, Context, Operation, Stall, TaskSpec};
+use gleaner_manager::{AttemptId, Bundle, Event, Generation, Invocation, JobSpec, Returned, Subject};
+use gleaner_runtime::{Clock, Context, Stall, TaskSpec};
 use tokio::sync::oneshot;
-use tracing::{Instrument, error};
+use tokio::time::Instant;
+use tracing::{Instrument, Span, error};
 
 use self::common::Common;
 pub(crate) use self::common::Modules;
+use self::errand::Errand;
 pub(crate) use self::journal::log_notice;
-use self::offers::Serving;
+use self::offers::{Asking, Serving};
 use self::task::Task;
 use crate::Launch;
 use crate::mailbox::Mailbox;
 use crate::output::{Fence, Gate, Output};
 use crate::sync::Monitor;
+
+const JOB_TASK: &str = "job";
+/// Lets the fuse come first, for a collection that has given its thread back.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
 
 /// Every generation that has not been released, every errand that has not ended, and the modules' own Functions.
 ///
@@ -35,12 +41,12 @@ pub(crate) struct Jobs {
     common: Arc<Common>,
     runner: Context,
     handles: BTreeMap<Generation, Handle>,
-    errands: HashMap<AttemptId, Operation>,
+    errands: HashMap<AttemptId, Errand>,
     module_bundles: BTreeMap<String, (Context, Arc<Link>)>,
 }
 
 struct Handle {
-    spec: Arc<JobSpec>,
+    span: Span,
     /// A group of its own, so that cancelling it, or a panic in it, touches no other job.
     group: Context,
     link: Arc<Link>,
@@ -59,8 +65,9 @@ struct Link {
     /// A revision that the task has not taken yet.
     vnode: Monitor<Option<Arc<Vnode>>>,
     functions: Monitor<Option<Box<Serving>>>,
-    /// How many collections have ended.
-    collections: AtomicU64,
+    asking: Monitor<Asking>,
+    /// When the collection under way began, and how long it may take.
+    collecting: Monitor<Option<(Instant, Duration)>>,
 }
 
 impl Jobs {
@@ -82,26 +89,20 @@ impl Jobs {
         }
         let (group, link) = (self.runner.child("module"), Arc::<Link>::default());
         self.module_bundles.insert(name.to_owned(), (group.clone(), link.clone()));
-        let (common, name, own_group) = (self.common.clone(), name.to_owned(), group.clone());
-        _ = group.spawn(offers::POLL_TASK, async move {
-            let (built, name) = (guard::call(|| common.modules[&*name].functions()), Bundle::Module(name));
-            let serve =
-                |bundle| Serving { bundle, group: own_group }.start(&common, name.clone(), |it| link.publish(it));
-            if built.and_then(|bundle| bundle.map_or(Ok(()), serve)).is_err() {
-                common.report(Event::Troubled(name, Trouble::Panicked));
-            }
-        });
+        let span = journal::module_span(name);
+        let serving = offers::serve_module(self.common.clone(), name.to_owned(), group.clone(), span.clone(), link);
+        _ = group.spawn(offers::POLL_TASK, serving.instrument(span));
     }
 
     pub(crate) fn probe(&mut self, generation: Generation, spec: Arc<JobSpec>) {
         let (group, link, span) = (self.runner.child("job"), Arc::<Link>::default(), journal::span(&spec));
         let (sender, gate) = oneshot::channel();
-        let task = Task::new(self.common.clone(), generation.clone(), spec.clone(), group.clone(), link.clone());
+        let task = Task::new(self.common.clone(), generation.clone(), spec, group.clone(), span.clone(), link.clone());
         // A task that is refused is dropped, and reports its release like any other.
-        if let Err(refusal) = group.spawn("job", task.live(gate).instrument(span)) {
+        if let Err(refusal) = group.spawn(JOB_TASK, task.live(gate).instrument(span.clone())) {
             error!("cannot start a job: {refusal}");
         }
-        self.handles.insert(generation, Handle { spec, group, link, stage: Stage::Candidate(sender) });
+        self.handles.insert(generation, Handle { span, group, link, stage: Stage::Candidate(sender) });
     }
 
     pub(crate) fn install(&mut self, generation: &Generation, vnode: Option<Arc<Vnode>>, output: &Output) {
@@ -129,7 +130,7 @@ impl Jobs {
     }
 
     pub(crate) fn inspect(&mut self, id: AttemptId, subject: Subject) {
-        self.errands.insert(id, errand::inspect(&self.common, &self.runner.child("inspection"), id, subject));
+        self.errands.insert(id, errand::inspect(&self.common, self.runner.child("inspection"), id, subject));
     }
 
     pub(crate) fn invoke(&mut self, id: AttemptId, invocation: Invocation) {
@@ -138,15 +139,13 @@ impl Jobs {
             Bundle::Job(generation) => self.handles.get(generation).map(|handle| &handle.link),
         };
         match link.and_then(|link| link.functions.lock().as_deref().cloned()) {
-            Some(Serving { bundle, group }) => {
-                self.errands.insert(id, errand::invoke(&self.common, &group, id, bundle, invocation));
-            }
+            Some(serving) => _ = self.errands.insert(id, errand::invoke(&self.common, serving, id, invocation)),
             None => self.common.report(Event::Returned(id, Returned::Dropped)),
         }
     }
 
     pub(crate) fn abandon(&self, id: AttemptId) {
-        self.errands.get(&id).into_iter().for_each(Operation::cancel);
+        self.errands.get(&id).into_iter().for_each(|errand| errand.operation.cancel());
     }
 
     /// Forgets whatever an event says has ended.
@@ -161,33 +160,39 @@ impl Jobs {
     /// Names whoever blocks a thread. A job that goes on doing so is reported by a timer in `run`.
     pub(crate) fn stalled(&self, stall: &Stall, run: &Context) {
         let is_in = |group: &Context| group.owns(stall.task);
-        let holds = |handle: &Handle| {
-            is_in(&handle.group) || handle.link.functions.lock().as_ref().is_some_and(|serving| is_in(&serving.group))
-        };
-        let job = self.handles.iter().find(|(_, handle)| holds(handle));
-        let module = self.module_bundles.iter().find(|(_, (group, _))| is_in(group)).map(|(name, _)| name);
-        let _job = job.map(|(_, handle)| journal::span(&handle.spec).entered());
-        error!(task = &*stall.name, collector = module, "collector code is blocking its thread; other jobs go on");
+        let serves = |handle: &Handle| handle.link.functions.lock().as_ref().is_some_and(|it| is_in(&it.group));
+        let job = self.handles.iter().find(|(_, handle)| is_in(&handle.group) || serves(handle));
+        let module = self.module_bundles.iter().find(|(_, (group, _))| is_in(group));
+        let mut inspections = self.errands.values().filter_map(|errand| errand.inspection.as_ref());
+        let span = (job.map(|(_, handle)| handle.span.clone()))
+            .or_else(|| module.map(|(name, _)| journal::module_span(name)))
+            .or_else(|| inspections.find(|(group, _)| is_in(group)).map(|(_, span)| span.clone()));
+        let _whose = span.map(Span::entered);
+        error!(task = &*stall.name, "collector code is blocking its thread; other jobs go on");
 
-        let bundle = job.map(|(generation, _)| Bundle::Job(generation.clone())).or(module.cloned().map(Bundle::Module));
-        if let Some(bundle) = bundle.filter(|_| stall.name == offers::POLL_TASK) {
-            self.common.report(Event::Troubled(bundle, Trouble::Hung));
-        } else if let Some((generation, handle)) = job.filter(|(_, handle)| is_in(&handle.group)) {
-            let (common, generation, link) = (self.common.clone(), generation.clone(), handle.link.clone());
-            let before = link.collections.load(Ordering::Relaxed);
-            _ = run.spawn(TaskSpec::new("stuck").drop_on_cancel(), async move {
-                tokio::time::sleep(guard::FUSE).await;
-                if link.collections.load(Ordering::Relaxed) == before {
-                    common.report(Event::Stuck(generation));
-                }
-            });
+        match (&*stall.name, job, module) {
+            (offers::POLL_TASK, Some((generation, handle)), _) => {
+                offers::report_hang(&self.common, Bundle::Job(generation.clone()), &handle.link);
+            }
+            (offers::POLL_TASK, _, Some((name, (_, link)))) => {
+                offers::report_hang(&self.common, Bundle::Module(name.clone()), link);
+            }
+            (JOB_TASK, Some((generation, handle)), _) => self.watch(generation.clone(), handle.link.clone(), run),
+            _ => {}
         }
     }
-}
 
-impl Link {
-    fn publish(&self, serving: Serving) {
-        *self.functions.lock() = Some(Box::new(serving));
+    /// Stands in for the fuse of the collection under way, which cannot fire on a blocked thread. The manager has
+    /// deadlines of its own for probes and clean-ups.
+    fn watch(&self, generation: Generation, link: Arc<Link>, run: &Context) {
+        let Some(collection @ (began, length)) = *link.collecting.lock() else { return };
+        let common = self.common.clone();
+        _ = run.spawn(TaskSpec::new("stuck").drop_on_cancel(), async move {
+            tokio::time::sleep_until(began + length + LAST_CHANCE).await;
+            if *link.collecting.lock() == Some(collection) {
+                common.report(Event::Stuck(generation));
+            }
+        });
     }
 }
 

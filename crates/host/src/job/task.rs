@@ -3,7 +3,6 @@
 use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use gleaner_sdk::Instance;
 use gleaner_secrets::Scrubber;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
+use tracing::Span;
 
 use super::charts::{Charts, Cycle};
 use super::guard::{self, Fuse};
@@ -27,6 +27,7 @@ pub(super) struct Task {
     generation: Generation,
     spec: Arc<JobSpec>,
     group: Context,
+    span: Span,
     link: Arc<Link>,
     parting: Parting,
 }
@@ -44,26 +45,30 @@ impl Task {
         generation: Generation,
         spec: Arc<JobSpec>,
         group: Context,
+        span: Span,
         link: Arc<Link>,
     ) -> Self {
-        Self { common, generation, spec, group, link, parting: Parting::Clean }
+        Self { common, generation, spec, group, span, link, parting: Parting::Clean }
     }
 
     pub(super) async fn live(mut self, gate: oneshot::Receiver<Gate>) {
         let (mut charts, mut held) = (Charts::new(self.common.origin(&self.spec)), Holdings::default());
         let mut work = Box::pin(self.work(&mut charts, gate, &mut held));
-        tokio::select! {
+        // A collection that is cut off at its deadline may panic as it is dropped.
+        let ended = tokio::select! {
             biased;
-            () = self.group.cancelled() => {}
-            () = &mut work => {}
-        }
-        let interrupted = guard::call(move || drop(work));
-        let functions = self.link.functions.lock().take();
-        if let Some(serving) = &functions {
+            () = self.group.cancelled() => Ok(()),
+            ended = guard::catching(&mut work) => ended,
+        };
+        let interrupted = ended.and(guard::call(move || drop(work)));
+        let functions = self.link.functions.lock().as_ref().map(|serving| serving.group.clone());
+        if let Some(group) = functions {
             // No deadline: a handler that never returns must keep the job's name taken.
-            Box::pin(serving.group.shutdown(Duration::MAX)).await;
+            Box::pin(group.shutdown(Duration::MAX)).await;
         }
-        if interrupted.and(guard::call(|| drop((functions, held.instance)))).is_err() {
+        // Until here, the link tells whose a stuck handler is. The Functions themselves end with the instance.
+        self.link.functions.lock().take();
+        if interrupted.and(guard::call(|| drop(held.instance))).is_err() {
             self.parting = Parting::Unsafe;
         }
         if let Some(gate) = held.gate {
@@ -92,10 +97,11 @@ impl Task {
 
     /// The manager's fuse bounds it.
     async fn probe(&self, charts: &mut Charts, held: &mut Holdings) -> Result<Scrubber, Failure> {
-        let (instance, scrubber) = self.common.start(&self.spec, &self.group, charts.samples()).await?;
-        if let Some(bundle) = held.instance.insert(instance).functions() {
-            let serving = Serving { bundle, group: self.group.child("functions") };
-            serving.start(&self.common, Bundle::Job(self.generation.clone()), |serving| self.link.publish(serving))?;
+        let scrubber = self.common.start(&self.spec, &self.group, charts.samples(), &mut held.instance).await?;
+        if let Some(bundle) = held.instance.as_ref().and_then(Instance::functions) {
+            let (group, span, scrubber) = (self.group.child("functions"), self.span.clone(), scrubber.clone());
+            let name = Bundle::Job(self.generation.clone());
+            Serving { bundle, group, span, scrubber }.start(&self.common, name, &self.link)?;
         }
         Ok(scrubber)
     }
@@ -170,8 +176,9 @@ impl Running<'_> {
     async fn collect(&mut self) -> Cycle {
         self.gate.room().await;
         let began = Instant::now();
+        *self.link.collecting.lock() = Some((began, self.fuse.length()));
         let outcome = self.fuse.run(began, &self.scrubber, pin!(self.instance.collect(self.charts.samples()))).await;
-        self.link.collections.fetch_add(1, Ordering::Relaxed);
+        *self.link.collecting.lock() = None;
         Cycle { began, took: began.elapsed(), outcome }
     }
 
