@@ -72,9 +72,10 @@ impl Context {
     /// the group is shut down or gone.
     ///
     /// A watchdog contains the tasks that block their thread or spin. Within a tenth of a second the other tasks get a
-    /// new thread. After a second the task is named in the log, and its thread gets a low priority. The task stays in
-    /// its group, and so in every report, until its poll returns. A runner that falls behind gets more threads, up to
-    /// one for each core. What a library starts there with `tokio::spawn` is not watched, and must not block.
+    /// new thread. After a second the task is named in the log, and its thread gets a low priority: at once, if more
+    /// have stalled together than there are cores. The task stays in its group, and so in every report, until its poll
+    /// returns. A runner that falls behind gets more threads, up to one for each core. What a library starts there with
+    /// `tokio::spawn` is not watched, and must not block.
     ///
     /// Tokio's cooperative budget does not apply there: a loop over a source that is always ready must call
     /// [`yield_now`](crate::yield_now). A runner keeps real time even when a test has paused Tokio's clock.

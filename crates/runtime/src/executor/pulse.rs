@@ -84,12 +84,18 @@ impl Pulse {
         !self.is_given_up() && self.awake_at() != Some(self.stalled_at.load(Relaxed))
     }
 
-    /// Lowers the thread's priority. That cannot be undone, so it leaves when its poll returns. Gives the task.
-    pub(super) fn give_up(&self) -> (GroupId, Key) {
-        self.is_given_up.store(true, Relaxed);
+    /// Lowers the thread's priority. That cannot be undone, so it leaves when its poll returns.
+    pub(super) fn give_up(&self) {
+        if self.is_given_up.swap(true, Relaxed) {
+            return;
+        }
         if let Some(Err(cause)) = self.thread.get().map(|&id| rustix::process::setpriority_process(Some(id), DEMOTED)) {
             tracing::debug!("a stuck thread keeps its priority: {cause}");
         }
+    }
+
+    /// The task that it is polling.
+    pub(super) fn task(&self) -> (GroupId, Key) {
         (GroupId(self.group.load(Relaxed)), self.slot.load(Relaxed))
     }
 }

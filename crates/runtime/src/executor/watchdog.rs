@@ -17,6 +17,8 @@ const CALM: Duration = Duration::from_millis(50);
 /// The same just after a replacement, since tasks that block tend to come in numbers.
 const ALERT: Duration = Duration::from_millis(3);
 const ALERT_FOR: Duration = Duration::from_millis(500);
+/// As many threads are added at once as have just stalled, up to this many.
+const MOST_HIRED: usize = 16;
 /// A task that holds its thread for this long is named.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// A queue that has had tasks waiting for this long gets another thread, which stays for the term.
@@ -42,7 +44,7 @@ struct Watchdog {
     root: Weak<Group>,
     on_stall: OnStall,
     cores: usize,
-    /// The members that were awake at the last look.
+    /// The members that were awake at the last look, less those whose task has been named.
     awake: Vec<Seen>,
     alert_for: Duration,
     behind_for: Duration,
@@ -52,6 +54,12 @@ struct Seen {
     pulse: Arc<Pulse>,
     count: u64,
     still_for: Duration,
+}
+
+impl Seen {
+    fn is_stalled(&self) -> bool {
+        !self.still_for.is_zero()
+    }
 }
 
 pub(super) fn start(crew: Arc<Crew>, root: &Arc<Group>, on_stall: OnStall) -> Result<(), Error> {
@@ -84,21 +92,34 @@ impl Watchdog {
     /// Notes which members have stood still since the last look, which was `pause` ago.
     fn look(&mut self, pause: Duration) {
         let (earlier, mut stuck) = (std::mem::take(&mut self.awake), Vec::new());
-        // A poll that has returned was only slow, and more threads would make the next ones slower.
-        if earlier.iter().any(|seen| !seen.still_for.is_zero() && seen.pulse.awake_at() != Some(seen.count)) {
+        // A poll that has returned was only slow, and more threads would make the next ones slower. One among many
+        // that have not was more likely kept from a core.
+        let stalled = || earlier.iter().filter(|seen| seen.is_stalled());
+        let returned = stalled().filter(|seen| seen.pulse.awake_at() != Some(seen.count)).count();
+        if returned * 4 > stalled().count() {
             self.alert_for = Duration::ZERO;
         }
         // Under the lock no member can leave, and so no thread's id can pass to another.
-        for pulse in self.crew.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
+        let members = self.crew.members.lock();
+        for pulse in members.iter() {
             let Some(count) = pulse.awake_at() else { continue };
             let before = earlier.iter().find(|seen| Arc::ptr_eq(&seen.pulse, pulse) && seen.count == count);
             let still_for = before.map_or(Duration::ZERO, |seen| seen.still_for + pause);
             if !still_for.is_zero() {
                 pulse.mark_stalled(count);
             }
-            stuck.extend((still_for >= PATIENCE).then(|| pulse.give_up()));
-            self.awake.push(Seen { pulse: pulse.clone(), count, still_for });
+            if still_for >= PATIENCE {
+                pulse.give_up();
+                stuck.push(pulse.task());
+            } else if before.is_some() || !pulse.is_given_up() {
+                self.awake.push(Seen { pulse: pulse.clone(), count, still_for });
+            }
         }
+        // If they spin, they would leave the rest of the process next to no time until they are named.
+        if self.stalled().count() > self.cores {
+            self.stalled().for_each(|seen| seen.pulse.give_up());
+        }
+        drop(members);
         for stall in stuck.into_iter().filter_map(|(group, slot)| self.root.upgrade()?.identify(group, slot)) {
             if let Err(panic) = unwind::catch(|| (self.on_stall)(&stall)) {
                 tracing::error!(panic, "the handler of a stalled task panicked");
@@ -106,24 +127,28 @@ impl Watchdog {
         }
     }
 
-    /// Adds a thread if none can work, or if those that can are not keeping up.
+    /// Adds threads if none can work, or one if those that can are not keeping up.
     fn staff(&mut self, pause: Duration) {
         self.alert_for = self.alert_for.saturating_sub(pause);
         self.behind_for = if self.crew.queue.has_stayed_busy() { self.behind_for + pause } else { Duration::ZERO };
-        let term = match self.free_members() {
+        let (term, number) = match self.free_members() {
             0 if self.crew.queue.is_finished() => return,
-            0 => Duration::ZERO,
-            free if free < self.cores && self.behind_for >= BEHIND => TERM,
+            0 => (Duration::ZERO, self.stalled().count().clamp(1, MOST_HIRED)),
+            free if free < self.cores && self.behind_for >= BEHIND => (TERM, 1),
             _ => return,
         };
         self.behind_for = Duration::ZERO;
-        match self.crew.hire(term) {
+        match (0..number).try_for_each(|_| self.crew.hire(term)) {
             Ok(()) => self.alert_for = if term.is_zero() { ALERT_FOR } else { Duration::ZERO },
             Err(cause) => {
                 tracing::error!(runner = self.crew.name, "tasks are waiting for a thread: {cause}");
                 thread::sleep(PATIENCE);
             }
         }
+    }
+
+    fn stalled(&self) -> impl Iterator<Item = &Seen> {
+        self.awake.iter().filter(|seen| seen.is_stalled())
     }
 
     fn free_members(&self) -> usize {
@@ -134,6 +159,7 @@ impl Watchdog {
     fn is_quiet(&self) -> bool {
         let members = self.crew.members.lock();
         let mut serving = members.iter().filter(|pulse| !pulse.is_given_up()).peekable();
-        serving.peek().is_some() && serving.all(|pulse| pulse.awake_at().is_none())
+        let is_to_be_named = self.stalled().any(|seen| seen.pulse.is_given_up());
+        !is_to_be_named && serving.peek().is_some() && serving.all(|pulse| pulse.awake_at().is_none())
     }
 }
