@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::io;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use gleaner_charts::{Chart, Loss, Samples};
@@ -19,7 +20,11 @@ use crate::mailbox::Message;
 struct Script {
     /// One letter for each collection, the check first. The last is repeated.
     script: String,
+    timeout: u64,
 }
+
+/// The letter `b` blocks its thread for as long as a test holds this.
+static HELD: Mutex<()> = Mutex::new(());
 
 struct Actor {
     script: Vec<char>,
@@ -35,6 +40,10 @@ impl Collector for Actor {
         Ok(Self { script: config.script.chars().collect(), turn: 0 })
     }
 
+    fn timeout(config: &Script) -> Duration {
+        Duration::from_secs(config.timeout)
+    }
+
     async fn collect(&mut self, out: &mut Samples) -> gleaner_sdk::Result<()> {
         let letter = self.script[self.turn.min(self.script.len() - 1)];
         if letter != 'e' {
@@ -45,6 +54,7 @@ impl Collector for Actor {
             'x' => return Err(io::Error::other("no answer").into()),
             'p' => panic!("as scripted"),
             'h' => pending().await,
+            'b' => drop(HELD.lock()),
             'l' => out.lose(Loss::BadLine, 7, "line 3"),
             _ => {}
         }
@@ -54,7 +64,7 @@ impl Collector for Actor {
 
 /// One generation of one job.
 struct Stagehand {
-    _owner: Owner,
+    owner: Owner,
     jobs: Jobs,
     output: Output,
     inbox: Mailbox,
@@ -64,6 +74,10 @@ struct Stagehand {
 impl Stagehand {
     /// Returns a little after a whole second, with the check under way or done.
     async fn probe(script: &str) -> Self {
+        Self::probe_on(script, Owner::context, Clock::starting_at(SystemTime::UNIX_EPOCH)).await
+    }
+
+    async fn probe_on(script: &str, runner: impl FnOnce(&Owner) -> Context, clock: Clock) -> Self {
         let file = Node::from_yaml(format!("jobs: [{{ name: a, script: {script} }}]").as_bytes()).unwrap();
         let job = JobFile::from_node(&file, "actor").unwrap().jobs.remove(0);
         let proposal = Proposal { job, source: Source { kind: SourceType::User, text: Arc::from("test") } };
@@ -78,11 +92,11 @@ impl Stagehand {
 
         let owner = Owner::attach("test").unwrap();
         let inbox = Mailbox::new(owner.context().budget()).unwrap();
-        let (modules, clock) = ([("actor", Module::of::<Actor>())].into(), Clock::starting_at(SystemTime::UNIX_EPOCH));
-        let mut jobs = Jobs::new(launch, modules, owner.context(), clock, inbox.clone());
+        let modules = [("actor", Module::of::<Actor>())].into();
+        let mut jobs = Jobs::new(launch, modules, runner(&owner), clock, inbox.clone());
         jobs.probe(generation.clone(), spec);
         sleep(Duration::from_millis(100)).await;
-        Self { _owner: owner, jobs, output: Output::new(Instant::now(), false), inbox, generation }
+        Self { owner, jobs, output: Output::new(Instant::now(), false), inbox, generation }
     }
 
     async fn install(script: &str) -> Self {
@@ -102,6 +116,7 @@ impl Stagehand {
         let tell = |message| match message {
             Message::Event(Event::Probed(_, outcome)) => outcome.map(|()| "passed").map_err(|failure| failure.kind),
             Message::Event(Event::Released(_, Parting::Clean)) => Ok("released"),
+            Message::Event(Event::Stuck(_)) => Ok("stuck"),
             other => panic!("a task has no business sending {other:?}"),
         };
         std::iter::from_fn(|| self.inbox.try_receive()).map(|(message, _)| tell(message)).collect()
@@ -158,6 +173,38 @@ async fn a_job_that_is_retired_in_mid_collection_obsoletes_its_charts_and_is_the
     let farewell = job.watch(5).await;
     assert_eq!((farewell.matches("obsolete").count(), &*samples(&farewell)), (3, ""));
     assert_eq!(job.reports(), [Ok("released")]);
+}
+
+/// Whether a job that blocks has been reported as stuck after each of these spans of seconds. The job has a real thread
+/// and real time. Only the control loop's timers are on the paused clock.
+#[expect(clippy::await_holding_lock, reason = "that is what blocks the job")]
+async fn is_stuck_after(script: &str, spans: [u64; 2]) -> Vec<bool> {
+    let (_held, (sender, stalls)) = (HELD.lock().unwrap(), mpsc::channel());
+    let runner = |owner: &Owner| owner.context().runner_with("jobs", move |it| _ = sender.send(it.clone())).unwrap();
+    let mut job = Stagehand::probe_on(script, runner, Clock::default()).await;
+    job.jobs.install(&job.generation, None, &job.output);
+    job.jobs.stalled(&stalls.recv().unwrap(), &job.owner.context());
+    let mut verdicts = Vec::new();
+    for seconds in spans {
+        job.watch(seconds).await;
+        verdicts.push(job.reports().contains(&Ok("stuck")));
+    }
+    verdicts
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_collection_that_holds_its_thread_for_two_minutes_is_stuck() {
+    assert_eq!(is_stuck_after("ob", [119, 60]).await, [false, true]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_longer_timeout_of_its_own_is_waited_for() {
+    assert_eq!(is_stuck_after("ob, timeout: 600", [599, 60]).await, [false, true]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_holds_its_thread_is_left_to_the_managers_fuse() {
+    assert_eq!(is_stuck_after("b", [119, 900]).await, [false, false]);
 }
 
 #[tokio::test(start_paused = true)]
