@@ -134,7 +134,8 @@ fn a_successor_waits_two_seconds() {
                                            "cut a Superseded, #1 Busy, a was Contained, #2 Free"),
         ("success reserves nothing",       &[A, s, CLEAN, A, A], "cut a Superseded, a was Contained, #1 Free, a Busy"),
         ("an old wait ends no new one",    &[Start('b'), Supersede('b'), A, s, CLEAN, Wait(1), A, s, Wait(1)],
-                                           "cut b Superseded, cut a Superseded, a was Contained, #2 Free, cut a Superseded, #1 Busy"),
+                                           "cut b Superseded, cut a Superseded, a was Contained, #2 Free, \
+                                            cut a Superseded, #1 Busy"),
     ]);
 }
 

@@ -80,9 +80,9 @@ fn a_claim_has_one_holder_and_serves_its_waiters_in_order() {
 #[test]
 #[rustfmt::skip]
 fn claims_are_taken_in_one_order() {
-    let (j, k) = (Submit('j', "J"), Submit('k', "K"));
+    let (j, k, jk, kj) = (Submit('j', "J"), Submit('k', "K"), Submit('a', "J K"), Submit('b', "K J"));
     check(&[
-        ("however they were listed",    &[j, k, Submit('a', "J K"), Submit('b', "K J"), Finish('k'), Finish('j'), Finish('a')],
+        ("however they were listed",    &[j, k, jk, kj, Finish('k'), Finish('j'), Finish('a')],
                                         "start j, start k, start a, start b"),
         ("a later one is left free",    &[j, Submit('a', "K J"), k], "start j, start k"),
         ("an earlier one is kept",      &[k, Submit('a', "K J"), j], "start k"),
