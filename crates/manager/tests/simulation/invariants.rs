@@ -1,0 +1,230 @@
+//! What must be true after every step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocation};
+use gleaner_wire::control::Command::{Add, Remove, Update};
+use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
+
+use crate::collectors::{Collectors, Phase, speaker};
+use crate::daemon::{Order, Request};
+use crate::fate::{SECOND, Time};
+
+pub(crate) const FUSE: Time = 120 * SECOND;
+pub(crate) const GRACE: Time = 2 * SECOND;
+const ROTATION: Time = 30 * SECOND;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Invariant {
+    /// Every call gets exactly one answer, by its deadline.
+    OneAnswer,
+    /// A job has at most one installed generation, and gets none before the last has been released.
+    OneRuntime,
+    /// Nothing installs, rehomes or invokes a retired generation, and its late news changes nothing.
+    Fenced,
+    /// The changes to one job or virtual node take effect in order of arrival.
+    InOrder,
+    /// The daemon would accept every frame.
+    Acceptable,
+    /// A rejected change leaves the running job and the saved configuration as they were.
+    Untouched,
+    /// Stuck work is cut in time, and what is quarantined or closed is not used again.
+    Contained,
+    /// A job runs under the virtual node that it asks for, which cannot be removed from under it.
+    AtHome,
+    /// The process ends only when a module's Functions are beyond repair, and is never dirty.
+    Clean,
+    /// A rotation ends in time, and leaves nothing of the old run.
+    ZeroCensus,
+    /// Once faults stop, all work ends and every job that can run does.
+    Progress,
+    /// Once faults stop, what runs is from the best source.
+    BestSource,
+    /// Once faults stop, what the daemon lists is true.
+    TrueView,
+}
+
+macro_rules! ensure {
+    ($invariant:ident, $holds:expr, $($why:tt)+) => {
+        assert!($holds, "{:?} is broken: {}", crate::invariants::Invariant::$invariant, format_args!($($why)+))
+    };
+}
+pub(crate) use ensure;
+
+/// A call that is owed an answer.
+pub(crate) struct Open {
+    pub(crate) request: Request,
+    pub(crate) deadline: Time,
+    /// Whether it came before the rotation that is under way.
+    is_old: bool,
+}
+
+/// What the invariants remember of one process.
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub(crate) open: BTreeMap<Uid, Open>,
+    /// Since when a rotation has been under way.
+    pub(crate) rotating: Option<Time>,
+    /// By full name, the number of the last change that succeeded.
+    latest: BTreeMap<&'static str, u32>,
+    /// Revisions that some caller was told were accepted.
+    accepted: BTreeSet<u32>,
+    /// Revisions from callers that have been installed.
+    installed: BTreeSet<u32>,
+}
+
+impl Watch {
+    pub(crate) fn called(&mut self, now: Time, request: Request) {
+        let deadline = now + request.call.timeout.as_secs() * SECOND;
+        self.open.insert(request.call.uid.clone(), Open { request, deadline, is_old: false });
+    }
+
+    pub(crate) fn rotate(&mut self, now: Time) {
+        self.rotating.get_or_insert(now);
+        self.open.values_mut().for_each(|open| open.is_old = true);
+    }
+
+    /// Returns the call that an answer is for.
+    pub(crate) fn answered(&mut self, uid: &Uid, code: u16, collectors: &Collectors) -> Request {
+        ensure!(OneAnswer, self.open.contains_key(uid), "{uid} is owed no answer");
+        let request = self.open.remove(uid).expect("it is there").request;
+        let is_success = (200..300).contains(&code);
+        let is_blunder = request.order.is_none() && request.call.function == "config";
+        ensure!(Untouched, !(is_blunder && is_success), "{uid} makes no sense, and is accepted");
+        if let Some(order) = request.order.filter(|order| order.is_change() && is_success) {
+            self.succeeded(request.number, order, collectors);
+        }
+        request
+    }
+
+    fn succeeded(&mut self, number: u32, Order { thing, command, config, .. }: Order, collectors: &Collectors) {
+        let latest = self.latest.insert(thing.full_name, number).unwrap_or_default();
+        ensure!(InOrder, latest < number, "u{latest} has overtaken u{number}");
+        if let (Add | Update, Some(config)) = (command, config) {
+            ensure!(Untouched, config.is_valid, "u{number} has the daemon save an invalid configuration");
+            self.accepted.insert(config.revision);
+        }
+        let mut tenants = collectors.instances.values().filter(|it| it.config.vnode == Some(thing));
+        let is_evicting = command == Remove && tenants.any(|it| it.is(Phase::Installed));
+        ensure!(AtHome, !is_evicting, "{} is removed while a job runs under it", thing.name);
+    }
+
+    /// Checks an effect before it is carried out.
+    pub(crate) fn effect(&mut self, effect: &Effect, collectors: &Collectors) {
+        let is_installed = |it: &Generation| collectors.instances.get(it).is_some_and(|it| it.is(Phase::Installed));
+        match effect {
+            Effect::Probe(generation, _) => {
+                ensure!(OneRuntime, !collectors.instances.contains_key(generation), "a generation is used twice");
+            }
+            Effect::Install(generation, vnode) => {
+                self.install(generation, collectors);
+                let wish = collectors.instances[generation].spec.vnode.as_ref();
+                ensure!(AtHome, vnode.as_ref().map(|it| &it.name) == wish, "it asks for {wish:?}");
+            }
+            Effect::Rehome(generation, vnode) => {
+                ensure!(Fenced, is_installed(generation), "only an installed generation can be rehomed");
+                let wish = collectors.instances[generation].spec.vnode.as_ref();
+                ensure!(AtHome, Some(&vnode.name) == wish, "it asks for {wish:?}");
+            }
+            Effect::Invoke(_, invocation) => {
+                let is_live = !matches!(&invocation.bundle, Bundle::Job(generation) if !is_installed(generation));
+                ensure!(Fenced, is_live, "only an installed generation serves Functions");
+                self.invoke(invocation, collectors);
+            }
+            Effect::Rotated => {
+                ensure!(ZeroCensus, self.rotating.take().is_some(), "nobody asked for a rotation");
+                self.check_nothing_is_left(collectors);
+            }
+            Effect::Exit(exit) => {
+                let mut modules = collectors.bundles.iter().filter(|(bundle, _)| matches!(bundle, Bundle::Module(_)));
+                let is_beyond_repair = modules.any(|(bundle, _)| is_closed(bundle, collectors));
+                let is_due = matches!(exit, Exit::Fresh(_)) && self.rotating.is_some() && is_beyond_repair;
+                ensure!(Clean, is_due, "{exit:?}");
+            }
+            _ => {}
+        }
+    }
+
+    fn install(&mut self, generation: &Generation, collectors: &Collectors) {
+        let has_passed = collectors.instances.get(generation).is_some_and(|it| it.is(Phase::Passed));
+        ensure!(Fenced, has_passed, "only a generation that has passed, and is not retired, can be installed");
+        let it = &collectors.instances[generation];
+        let name = it.thing.full_name;
+        let mut others = collectors.instances.values().filter(|other| other.thing.full_name == name);
+        ensure!(OneRuntime, others.all(|other| other.phase != Phase::Installed), "{name} has a runtime already");
+        ensure!(Contained, !collectors.spoiled.contains(&(name, true)), "{name} is quarantined");
+        if it.spec.source.kind == SourceType::Dyncfg {
+            self.installed.insert(it.config.revision);
+        }
+    }
+
+    fn invoke(&self, Invocation { bundle, call, .. }: &Invocation, collectors: &Collectors) {
+        ensure!(OneAnswer, self.open.contains_key(&call.uid), "{} has had its answer", call.uid);
+        let is_offered = collectors.bundles.get(bundle).is_some_and(|it| it.offered.contains(&call.function));
+        ensure!(Fenced, is_offered, "{} is not on offer there", call.function);
+        ensure!(Contained, !is_closed(bundle, collectors), "that bundle is closed or quarantined");
+    }
+
+    fn check_nothing_is_left(&self, collectors: &Collectors) {
+        let mut instances = collectors.instances.values();
+        ensure!(ZeroCensus, instances.all(|it| it.is_retired || it.is(Phase::Failed)), "a generation lives on");
+        ensure!(ZeroCensus, collectors.errands.values().all(|it| it.is_abandoned), "an errand goes on");
+        ensure!(ZeroCensus, self.open.values().all(|open| !open.is_old), "a call of the old run is unanswered");
+    }
+
+    /// Checks the state in which a step has left the world.
+    pub(crate) fn after_step(&mut self, now: Time, wake_up: Option<Time>, collectors: &Collectors) {
+        let is_watched = |limit| now < limit && wake_up.is_some_and(|wake_up| wake_up <= limit);
+        ensure!(Progress, wake_up.is_none_or(|wake_up| wake_up > now), "the next deadline has passed already");
+        for (uid, open) in &self.open {
+            ensure!(OneAnswer, is_watched(open.deadline), "{uid} is not answered by its deadline");
+        }
+        for it in collectors.instances.values().filter(|it| it.is(Phase::Probing)) {
+            ensure!(Contained, is_watched(it.since + FUSE), "a probe of {} outlives the fuse", it.thing.full_name);
+        }
+        ensure!(ZeroCensus, self.rotating.is_none_or(|since| is_watched(since + ROTATION)), "the rotation drags on");
+        for revision in std::mem::take(&mut self.installed) {
+            ensure!(Untouched, self.accepted.contains(&revision), "r{revision} runs, and was never accepted");
+        }
+    }
+}
+
+/// Whether a bundle has panicked, or has work that should have ended.
+fn is_closed(bundle: &Bundle, collectors: &Collectors) -> bool {
+    collectors.bundles.get(bundle).is_some_and(|it| it.has_panicked || it.is_hung)
+        || collectors.errands.values().any(|it| it.is_abandoned && it.bundle.as_ref() == Some(bundle))
+}
+
+/// Whether an event comes from a retired generation, and is not its release.
+pub(crate) fn is_late_news(event: &Event, collectors: &Collectors) -> bool {
+    let is_retired = speaker(event).and_then(|it| collectors.instances.get(it)).is_some_and(|it| it.is_retired);
+    is_retired && !matches!(event, Event::Released(..))
+}
+
+pub(crate) fn check_late_news(effects: &[Effect]) {
+    let is_silent = effects.iter().all(|effect| matches!(effect, Effect::Log(..) | Effect::Warn(_)));
+    ensure!(Fenced, is_silent, "news of a retired generation has had an effect");
+}
+
+pub(crate) fn check_duplicate(uid: &Uid, effects: &[Effect]) {
+    let mut effects = effects.iter().filter(|effect| !matches!(effect, Effect::Warn(_)));
+    let is_refused = matches!(effects.next(), Some(Effect::Reply(to, reply)) if to == uid && reply.code() >= 400);
+    ensure!(OneAnswer, is_refused && effects.next().is_none(), "a second {uid} must be refused, and no more");
+}
+
+/// For a step in which a change was rejected, when the manager had nothing else to do.
+pub(crate) fn check_rejection(effects: &[Effect], collectors: &Collectors) {
+    for effect in effects {
+        let is_harmful = match effect {
+            Effect::Retire(it) => collectors.instances.get(it).is_some_and(|it| it.phase == Phase::Installed),
+            Effect::Publish(frame) => !matches!(frame, ConfigFrame::Status(..)),
+            _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..)),
+        };
+        ensure!(Untouched, !is_harmful, "a rejected change has had an effect");
+    }
+}
+
+/// How many operations are in the kernel.
+pub(crate) fn operations(census: &Census) -> usize {
+    census.load.running + census.load.queued
+}

@@ -1,0 +1,289 @@
+//! One history: who acts when, and the loop that stands between them and the manager.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use gleaner_manager::{Census, Effect, Event, FullName, Manager, Settings};
+
+use crate::cast::PLUGIN;
+use crate::collectors::Collectors;
+use crate::coverage::Coverage;
+use crate::daemon::Daemon;
+use crate::fate::{Arrival, Fate, SECOND, Time};
+use crate::files::Files;
+use crate::intent::Intent;
+use crate::invariants::{self, Watch, ensure};
+use crate::rest::Past;
+use crate::trace::{self, Trace};
+use crate::user;
+
+/// Longer than the longest pause between retries.
+const PATIENCE: Time = 610 * SECOND;
+/// A world that needs more steps than this to come to rest never will.
+const MOST_STEPS: u64 = 20_000;
+
+pub(crate) struct World<'a> {
+    pub(crate) manager: Manager,
+    pub(crate) daemon: Daemon,
+    pub(crate) files: Files,
+    pub(crate) collectors: Collectors,
+    pub(crate) intent: Intent,
+    /// The jobs that the manager has asked to be remembered.
+    pub(crate) worked: BTreeSet<FullName>,
+    fate: Fate,
+    watch: Watch,
+    /// As of the last step.
+    census: Census,
+    epoch: Instant,
+    coverage: &'a mut Coverage,
+    trace: &'a mut Trace,
+}
+
+impl<'a> World<'a> {
+    pub(crate) fn new(seed: u64, coverage: &'a mut Coverage, trace: &'a mut Trace) -> Self {
+        let (mut fate, epoch) = (Fate::new(seed), Instant::now());
+        let (daemon, files) = (Daemon::new(&mut fate), Files::new(&mut fate));
+        let (collectors, intent, worked, watch, census) = Default::default();
+        let manager = start(epoch, &mut fate, &daemon, &files, BTreeSet::new(), trace);
+        Self { manager, daemon, files, collectors, intent, worked, fate, watch, census, epoch, coverage, trace }
+    }
+
+    pub(crate) fn play(mut self) {
+        self.conclude_step();
+        // Coming to rest is what shows a lost update, and the next change may mend it, so there are several rounds.
+        let faults = self.fate.faults;
+        for _ in 0..3 {
+            self.fate.faults = faults;
+            let pace = self.fate.pick(&[10, 300, 3 * SECOND, 30 * SECOND]);
+            for _ in 0..self.fate.below(80) {
+                let pause = if self.fate.chance(30) { 0 } else { self.fate.below(pace) };
+                self.run_until(self.fate.now + pause);
+                self.stir();
+            }
+            self.come_to_rest();
+            self.check_rest(Past::Faults);
+        }
+        self.rotate();
+        self.come_to_rest();
+        self.check_rest(Past::Calm);
+        self.files = Files::default();
+        self.daemon.saved.clear();
+        self.rotate();
+        self.come_to_rest();
+        self.check_empty();
+    }
+
+    /// Lets somebody do something.
+    fn stir(&mut self) {
+        let Self { daemon, fate, watch, .. } = self;
+        match fate.below(100) {
+            0..44 if daemon.configures() => user::command(daemon, fate),
+            44..47 if daemon.configures() => user::blunder(daemon, fate),
+            47..59 => user::call_function(daemon, fate),
+            59..65 => {
+                let by_users = watch.open.iter().filter(|(_, it)| it.request.order.is_none_or(|order| !order.is_echo));
+                fate.among(by_users).into_iter().for_each(|(uid, _)| daemon.cancel(fate, uid.clone()));
+            }
+            65..67 => self.repeat_a_call(),
+            67..77 => self.collectors.act_up(fate),
+            77..80 => {
+                self.files.edit(fate);
+                self.rotate();
+            }
+            80 => self.restart(),
+            // The whole process stands still, as under a debugger or on a starved machine.
+            81 => fate.now += fate.below(4 * SECOND),
+            _ => {
+                (0..=fate.below(2)).for_each(|_| self.files.edit(fate));
+                self.intent.files_changed(&self.files);
+                self.step(Event::Changed(self.files.wishes()));
+            }
+        }
+    }
+
+    fn rotate(&mut self) {
+        self.watch.rotate(self.fate.now);
+        self.step(Event::Rotate(self.files.wishes()));
+    }
+
+    /// Ends the process, in good order or not, and starts another.
+    fn restart(&mut self) {
+        if self.fate.goes_wrong() {
+            self.worked.clear();
+        } else {
+            self.tell(Event::Stop);
+            self.take_effects().iter().for_each(|effect| self.carry_out(effect));
+            ensure!(OneAnswer, self.watch.open.is_empty(), "a stop leaves {:?} unanswered", self.watch.open.keys());
+        }
+        self.respawn();
+    }
+
+    fn respawn(&mut self) {
+        self.fate.forget_plans();
+        self.daemon.disconnect();
+        (self.collectors, self.intent, self.watch) = Default::default();
+        let (now, worked) = (self.instant(), self.worked.clone());
+        self.manager = start(now, &mut self.fate, &self.daemon, &self.files, worked, self.trace);
+        self.conclude_step();
+    }
+
+    fn repeat_a_call(&mut self) {
+        let Some(open) = self.fate.among(self.watch.open.values()).filter(|_| !self.is_overdue()) else { return };
+        let call = open.request.call.clone();
+        self.tell(Event::Call(call.clone()));
+        let effects = self.take_effects();
+        effects.iter().for_each(|effect| self.trace.effect(effect));
+        invariants::check_duplicate(&call.uid, &effects);
+    }
+
+    /// Stops the faults, lets all slow work end, waits out every retry, and lets what that has started end too.
+    fn come_to_rest(&mut self) {
+        self.trace.note(|| "the faults stop".to_owned());
+        self.fate.faults = 0;
+        let limit = self.coverage.steps + MOST_STEPS;
+        for patience in [PATIENCE, 0] {
+            while let Some(at) = self.fate.next_time().or_else(|| self.wake_up().filter(|_| self.is_busy())) {
+                self.run_until(at);
+                ensure!(Progress, self.coverage.steps < limit, "the world does not come to rest");
+            }
+            self.run_until(self.fate.now + patience);
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        invariants::operations(&self.census) > 0
+    }
+
+    fn run_until(&mut self, end: Time) {
+        let limit = self.coverage.steps + MOST_STEPS;
+        loop {
+            ensure!(Progress, self.coverage.steps < limit, "the manager and the daemon keep each other busy");
+            let (arrival, wake_up) = (self.fate.next_time(), self.wake_up());
+            let Some(at) = arrival.into_iter().chain(wake_up).min().filter(|at| *at <= end) else { break };
+            self.fate.now = self.fate.now.max(at);
+            // A tick that is due has no right to come before an event that is due.
+            if arrival.is_none_or(|arrival| arrival > self.fate.now) || (self.is_overdue() && self.fate.chance(50)) {
+                self.step(Event::Tick);
+                continue;
+            }
+            match self.fate.take_next() {
+                Some(Arrival::Request(request)) => {
+                    let call = request.call.clone();
+                    self.watch.called(self.fate.now, request);
+                    self.step(Event::Call(call));
+                }
+                Some(Arrival::Event(event)) if self.collectors.can_report(&event) => self.step(event),
+                Some(Arrival::Event(_)) | None => {}
+            }
+        }
+        self.fate.now = self.fate.now.max(end);
+    }
+
+    fn step(&mut self, event: Event) {
+        // Otherwise the event is not the only cause of the effects.
+        let is_sole_cause = !self.is_overdue();
+        let is_late_news = invariants::is_late_news(&event, &self.collectors);
+        let is_alone = match event {
+            Event::Call(_) => true,
+            Event::Probed(..) | Event::Inspected(..) | Event::Cancel(_) => invariants::operations(&self.census) <= 1,
+            _ => false,
+        };
+        let is_tick = matches!(event, Event::Tick);
+        self.tell(event);
+        let effects = self.take_effects();
+        let has_rejection = effects.iter().any(|effect| self.is_rejection(effect));
+        for effect in &effects {
+            if is_tick {
+                self.coverage.timed_effect(self.fate.now, effect, &self.collectors);
+            }
+            self.carry_out(effect);
+            if matches!(effect, Effect::Exit(_)) {
+                return self.respawn();
+            }
+        }
+        if is_sole_cause && is_late_news {
+            invariants::check_late_news(&effects);
+        }
+        if is_sole_cause && is_alone && has_rejection {
+            invariants::check_rejection(&effects, &self.collectors);
+        }
+        self.conclude_step();
+    }
+
+    /// A restart that fails its probe has stopped the job, so 422 is no rejection.
+    fn is_rejection(&self, effect: &Effect) -> bool {
+        let Effect::Reply(uid, reply) = effect else { return false };
+        matches!(reply.code(), 400..422 | 499 | 501) && self.watch.open.contains_key(uid)
+    }
+
+    fn tell(&mut self, event: Event) {
+        self.trace.event(self.fate.now, &event);
+        self.coverage.event(&event, &self.collectors);
+        if let Event::Probed(generation, outcome) = &event {
+            let revision = self.collectors.instances[generation].config.revision;
+            self.intent.probed(revision, outcome.as_ref().err().map(|failure| failure.kind));
+        }
+        self.collectors.report(self.fate.now, &event);
+        self.manager.handle(self.instant(), event);
+    }
+
+    fn take_effects(&mut self) -> Vec<Effect> {
+        std::iter::from_fn(|| self.manager.poll()).collect()
+    }
+
+    fn carry_out(&mut self, effect: &Effect) {
+        self.trace.effect(effect);
+        self.watch.effect(effect, &self.collectors);
+        match effect {
+            Effect::Reply(uid, reply) => {
+                let request = self.watch.answered(uid, reply.code(), &self.collectors);
+                if let Some(order) = request.order {
+                    self.daemon.answered(order, reply.code());
+                    self.intent.answered(request.number, order, reply.code(), &self.files);
+                }
+                // The daemon cancels a call that has timed out when it next sweeps its list.
+                if reply.code() == 504 && self.fate.chance(50) {
+                    self.daemon.cancel(&mut self.fate, uid.clone());
+                }
+            }
+            Effect::Publish(frame) => self.daemon.read_config(&mut self.fate, frame),
+            Effect::Announce(frame) => self.daemon.read_function(frame),
+            Effect::Remember(name) => drop(self.worked.insert(name.clone())),
+            Effect::Rotated => self.intent = Intent::default(),
+            _ => self.collectors.carry_out(&mut self.fate, effect),
+        }
+    }
+
+    fn conclude_step(&mut self) {
+        self.take_effects().iter().for_each(|effect| self.carry_out(effect));
+        self.census = self.manager.census();
+        self.coverage.census(&self.census);
+        self.watch.after_step(self.fate.now, self.wake_up(), &self.collectors);
+    }
+
+    fn instant(&self) -> Instant {
+        self.epoch + Duration::from_millis(self.fate.now)
+    }
+
+    fn wake_up(&self) -> Option<Time> {
+        self.manager.next_deadline().map(|at| (at - self.epoch).as_nanos().div_ceil(1_000_000) as Time)
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.wake_up().is_some_and(|at| at <= self.fate.now)
+    }
+}
+
+fn start(
+    now: Instant,
+    fate: &mut Fate,
+    daemon: &Daemon,
+    files: &Files,
+    worked: BTreeSet<FullName>,
+    trace: &mut Trace,
+) -> Manager {
+    let (features, terminal, seed) = (daemon.features, daemon.is_terminal, fate.below(u64::MAX));
+    let settings = Settings { plugin: PLUGIN.to_owned(), min_update_every: 1, features, terminal, seed };
+    trace.note(|| format!("start {} with {features:?}, terminal: {terminal}", trace::wishes(&files.wishes())));
+    Manager::start(now, settings, worked, files.wishes())
+}
