@@ -78,9 +78,9 @@ impl Vnodes {
         self.edited.remove(name).or_else(|| self.filed.remove(name))
     }
 
-    /// Those in effect that came from files.
-    pub(crate) fn filed(&self) -> impl Iterator<Item = &Revision> {
-        self.filed.values()
+    /// Those in effect.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Revision> {
+        self.filed.values().chain(self.edited.values())
     }
 
     /// Forgets every virtual node, but not who names it.

@@ -5,7 +5,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use gleaner_kernel::Load;
-use gleaner_wire::control::{ConfigFrame, SourceType, Status};
+use gleaner_wire::control::{ConfigFrame, Status};
 
 use super::Manager;
 use crate::job::Job;
@@ -31,7 +31,7 @@ pub(super) struct Rotation {
     pub(super) deadline: Instant,
     /// The latest word from the files.
     wishes: Wishes,
-    /// The ids that the old run had from files.
+    /// The ids that the old run had listed.
     listed: BTreeSet<String>,
 }
 
@@ -90,7 +90,7 @@ impl Manager {
     pub(super) fn rotate(&mut self, wishes: Wishes) {
         let Phase::Serving = self.phase else { return self.change(wishes) };
         let beyond_repair = self.desk.catalog.quarantined_module().map(Bundle::to_string);
-        self.phase = Phase::Rotating(Rotation { deadline: self.desk.now + BUDGET, wishes, listed: self.filed_ids() });
+        self.phase = Phase::Rotating(Rotation { deadline: self.desk.now + BUDGET, wishes, listed: self.listed_ids() });
         self.close_kernel();
 
         let desk = &mut self.desk;
@@ -127,7 +127,7 @@ impl Manager {
         self.desk.emit(Effect::Rotated);
         self.begin_run(wishes);
         // Backwards, so that jobs go before their templates.
-        let gone: Vec<_> = listed.difference(&self.filed_ids()).cloned().collect();
+        let gone: Vec<_> = listed.difference(&self.listed_ids()).cloned().collect();
         gone.into_iter().rev().for_each(|id| self.desk.publish(ConfigFrame::Delete(id)));
     }
 
@@ -162,13 +162,14 @@ impl Manager {
         counts.into_iter().find_map(|(what, is_left)| is_left.then_some(what))
     }
 
-    /// The ids that are listed because of the files. The rest are the daemon's to replay.
-    fn filed_ids(&self) -> BTreeSet<String> {
+    /// What the daemon replays comes too late to be among a new run's ids, so it is deleted and created again. The
+    /// daemon keeps what it has saved, and shows no status that is false if the replay never comes.
+    fn listed_ids(&self) -> BTreeSet<String> {
         let settings = &self.desk.settings;
         let templates = self.desk.modules.iter().filter(|(_, module)| !module.is_single);
         let templates = templates.map(|(name, _)| Listing::module(settings, name).id);
-        let vnodes = self.desk.vnodes.filed().map(|it| Listing::vnode(settings, &it.vnode.name, &it.source).id);
-        let jobs = self.jobs.values().filter_map(Job::listing).filter(|it| it.source.kind != SourceType::Dyncfg);
+        let vnodes = self.desk.vnodes.all().map(|it| Listing::vnode(settings, &it.vnode.name, &it.source).id);
+        let jobs = self.jobs.values().filter_map(Job::listing);
         templates.chain(vnodes).chain(jobs.map(|listing| listing.id.clone())).collect()
     }
 }
