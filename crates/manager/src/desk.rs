@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
@@ -128,9 +128,9 @@ impl Desk {
     }
 
     /// Queues a request, or refuses it because its uid is taken.
-    pub(crate) fn call(&mut self, uid: Uid, deadline: Instant, request: Request) {
+    pub(crate) fn call(&mut self, uid: Uid, timeout: Duration, request: Request) {
         request.jobs().iter().for_each(|job| self.make_way(job));
-        let caller = Caller { uid: uid.clone(), deadline, overdue: request.overdue() };
+        let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
         if let Err(duplicate) = self.kernel.call(caller, request.plan(&self.vnodes), request) {
             self.totals.rejected += 1;
             self.totals.duplicate_uids += 1;

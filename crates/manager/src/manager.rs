@@ -119,7 +119,7 @@ impl Manager {
 
     fn admit(&mut self, call: Call) {
         let desk = &mut self.desk;
-        let (uid, deadline) = (call.uid.clone(), desk.now + call.timeout);
+        let (uid, timeout) = (call.uid.clone(), call.timeout);
         let request = match self.phase {
             Phase::Serving => route(call, &desk.settings, &desk.modules),
             Phase::Rotating(_) | Phase::Ended => {
@@ -127,7 +127,7 @@ impl Manager {
                 Request::Refuse(refusal(503, "the plugin is reloading or stopping; try again in a moment"))
             }
         };
-        desk.call(uid, deadline, request);
+        desk.call(uid, timeout, request);
     }
 
     /// Works until everything waits for the outside world. The kernel goes first, so a caller's deadline beats a fuse.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use gleaner_config::Vnode;
 use gleaner_kernel::{Identity, Overdue, Plan};
@@ -11,6 +12,9 @@ use crate::containment::Namespace;
 use crate::retries::Ticket;
 use crate::vnodes::Vnodes;
 use crate::{Failure, FullName, JobSpec, ModuleSpec, Source};
+
+/// How long the daemon waits for a call of its own. Nothing else tells such an echo from a user's call.
+pub(crate) const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub(crate) enum Request {
@@ -73,6 +77,8 @@ pub(crate) struct Draft {
     pub(crate) spec: Arc<JobSpec>,
     /// What the operation's stage has found wrong with it.
     pub(crate) objection: Option<Failure>,
+    /// Whether the daemon has it saved already, and will not send it again.
+    pub(crate) is_replay: bool,
 }
 
 #[derive(Debug)]
@@ -133,10 +139,14 @@ impl Request {
         }
     }
 
-    /// The daemon sends `enable` once and waits only ten seconds, so a slow probe must go on without it.
-    pub(crate) fn overdue(&self) -> Overdue {
-        let is_enable = matches!(self, Self::Job(_, JobRequest::Change(_, Change::Enable)));
-        if is_enable { Overdue::Continue } else { Overdue::Abandon }
+    /// The daemon sends an echo once and waits only ten seconds, so a slow one must go on without it.
+    pub(crate) fn overdue(&self, timeout: Duration) -> Overdue {
+        let is_wanted = match self {
+            Self::Job(_, JobRequest::Change(_, Change::Enable)) => true,
+            Self::Job(_, JobRequest::Add(_) | JobRequest::Change(_, Change::Disable)) => timeout == ECHO_TIMEOUT,
+            _ => false,
+        };
+        if is_wanted { Overdue::Continue } else { Overdue::Abandon }
     }
 
     /// What its stage is to validate.

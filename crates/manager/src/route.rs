@@ -11,7 +11,7 @@ use gleaner_wire::field;
 
 use crate::containment::Namespace;
 use crate::listing::{self, Id};
-use crate::request::{Change, Draft, JobRequest, Query, Request, Target, VnodeRequest};
+use crate::request::{Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, Target, VnodeRequest};
 use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source};
 
 /// The Function by which the daemon sends commands. It is the daemon's own, and is never announced.
@@ -70,7 +70,8 @@ impl<'a> Order<'a> {
             let job = Job::from_payload(module, name, &self.payload()?).map_err(|error| refusal(misfit, error))?;
             Ok::<_, Reply>(Arc::new(JobSpec::resolve(Proposal { job, source: self.source() }, spec, settings)))
         };
-        let draft = |name| configure(name, 400).map(|spec| Draft { spec, objection: None });
+        let is_replay = self.call.timeout == ECHO_TIMEOUT;
+        let draft = |name| configure(name, 400).map(|spec| Draft { spec, objection: None, is_replay });
         match self.command {
             Command::Schema => Ok(Request::Query(Query::Schema(module.to_owned(), self.own.map(target)))),
             Command::Get => Ok(Request::Query(Query::Get(target(self.own()?)))),

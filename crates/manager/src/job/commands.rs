@@ -26,7 +26,7 @@ impl Job {
         }
     }
 
-    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection }: Draft, desk: &mut Desk) {
+    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection, .. }: Draft, desk: &mut Desk) {
         let reply = match (self.status(), objection.or_else(|| desk.vnodes.lack(&spec))) {
             (Accepted, _) => refusal(403, "the job cannot be updated until it has been enabled or disabled"),
             (Running, _) if self.is_edited() && self.spec().runs_like(&spec) => done(),

@@ -102,11 +102,12 @@ impl Manager {
     }
 
     /// The daemon replays what it has saved only once, so a job is taken even while something that it needs is away.
-    fn add(&mut self, op: OpId, name: &FullName, Draft { spec, objection }: Draft) {
+    fn add(&mut self, op: OpId, name: &FullName, Draft { spec, objection, is_replay }: Draft) {
         if !self.desk.modules.contains_key(&spec.module) {
             return self.desk.refuse(op, unknown_module(&spec.module));
         }
-        if let Some(objection) = objection.filter(|objection| objection.kind != FailureKind::Dependency) {
+        let is_passing = |kind| kind == FailureKind::Dependency || (is_replay && kind == FailureKind::Overdue);
+        if let Some(objection) = objection.filter(|objection| !is_passing(objection.kind)) {
             return self.desk.finish(op, objection.refusal(400));
         }
         self.jobs.entry(name.clone()).or_insert_with(|| Job::new(slice::from_ref(&spec)));
