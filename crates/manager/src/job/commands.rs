@@ -26,8 +26,9 @@ impl Job {
         }
     }
 
-    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection, .. }: Draft, desk: &mut Desk) {
-        let reply = match (self.status(), objection.or_else(|| desk.vnodes.lack(&spec))) {
+    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection, is_replay }: Draft, desk: &mut Desk) {
+        let objection = objection.or_else(|| desk.vnodes.lack(&spec));
+        let reply = match (self.status(), objection.filter(|it| !is_replay || it.kind != FailureKind::Dependency)) {
             (Accepted, _) => refusal(403, "the job cannot be updated until it has been enabled or disabled"),
             (Running, _) if self.is_edited() && self.spec().runs_like(&spec) => done(),
             (Running | Failed, None | Some(Failure { kind: FailureKind::Dependency, .. })) => {
