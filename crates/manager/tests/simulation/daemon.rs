@@ -37,6 +37,18 @@ impl Order {
     pub(crate) fn is_change(self) -> bool {
         matches!(self.command, Add | Update | Enable | Disable | Restart | Remove)
     }
+
+    /// Whether its configuration has become the job's own, or will.
+    pub(crate) fn is_adopted(self, code: u16, has_been_probed: bool) -> bool {
+        match (self.command, code) {
+            (Add | Update, 200..300) => true,
+            // The daemon has it saved already, and does not ask twice.
+            (Add, 504) => self.is_echo,
+            // A probe that is cut off, or that finds its predecessor stuck, has failed like any other.
+            (Update, 503) => has_been_probed,
+            _ => false,
+        }
+    }
 }
 
 /// What the daemon keeps on disk for an object.

@@ -3,34 +3,48 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gleaner_manager::{FailureKind, FullName};
-use gleaner_wire::control::Command::{Add, Disable, Enable, Remove, Update};
+use gleaner_wire::control::Command::{Disable, Enable, Remove};
 use gleaner_wire::control::SourceType;
 
-use crate::cast::Thing;
+use crate::cast::{JOBS, Thing};
 use crate::daemon::Order;
 use crate::files::{Entry, Files};
+use crate::invariants::Open;
 
 /// What the commands of one run add up to.
 #[derive(Debug, Default)]
 pub(crate) struct Intent {
-    /// By full name, the last configuration that was accepted.
+    /// By full name, the last configuration that was adopted.
     overrides: BTreeMap<&'static str, Entry>,
+    /// By full name, the number of the call that last set or removed it. A call that times out is answered early.
+    latest: BTreeMap<&'static str, u32>,
     /// By full name, what the files said when an override was removed. It stays hidden until that changes.
     hidden: BTreeMap<&'static str, Vec<Entry>>,
     /// The number of the last `enable` or `disable`, and whether it left the job on, where its answer tells.
     switches: BTreeMap<Thing, (u32, Option<bool>)>,
+    /// Full names whose module went off while commands were queued. If it came back before their turn, the override
+    /// rightly stayed, and if not it rightly went.
+    in_doubt: BTreeSet<&'static str>,
     /// Revisions that have failed for good.
     hopeless: BTreeSet<u32>,
 }
 
 impl Intent {
-    pub(crate) fn answered(&mut self, number: u32, order: Order, code: u16, files: &Files) {
-        let Order { thing, command, config, .. } = order;
+    pub(crate) fn answered(&mut self, open: &Open, order: Order, code: u16, files: &Files) {
+        let (number, Order { thing, command, config, .. }) = (open.request.number, order);
+        let mut is_latest = || {
+            let latest = self.latest.entry(thing.full_name).or_default();
+            *latest = number.max(*latest);
+            *latest == number
+        };
         match (command, code, config) {
-            (Add | Update, 200..300, Some(config)) if files.is_on(thing) => {
+            (_, _, Some(config))
+                if order.is_adopted(code, open.has_been_probed) && files.is_on(thing) && is_latest() =>
+            {
                 self.overrides.insert(thing.full_name, Entry { thing, rank: SourceType::Dyncfg, config });
+                self.in_doubt.retain(|name| *name != thing.full_name || code >= 300);
             }
-            (Remove, 200..300, _) => {
+            (Remove, 200..300, _) if is_latest() => {
                 self.overrides.remove(thing.full_name);
                 self.hidden.insert(thing.full_name, files.best(thing.full_name));
             }
@@ -43,7 +57,8 @@ impl Intent {
     }
 
     /// A module that is switched off takes its jobs with it.
-    pub(crate) fn files_changed(&mut self, files: &Files) {
+    pub(crate) fn files_changed(&mut self, files: &Files, is_busy: bool) {
+        self.in_doubt.extend(JOBS.into_iter().filter(|&job| is_busy && !files.is_on(job)).map(|job| job.full_name));
         self.overrides.retain(|_, entry| files.is_on(entry.thing));
     }
 
@@ -58,8 +73,17 @@ impl Intent {
         self.overrides.get(full_name).map_or_else(|| files.best(full_name), |entry| vec![*entry])
     }
 
+    pub(crate) fn is_in_doubt(&self, full_name: &str) -> bool {
+        self.in_doubt.contains(full_name)
+    }
+
+    /// Where two modules tie for a name, a change in the one that has lost is no change.
     pub(crate) fn may_be_hidden(&self, full_name: &str, winners: &[Entry]) -> bool {
-        self.hidden.get(full_name).is_some_and(|hidden| hidden == winners)
+        let Some(hidden) = self.hidden.get(full_name) else { return false };
+        hidden.iter().any(|one| {
+            let is_alike = |entry: &&Entry| entry.thing == one.thing;
+            hidden.iter().filter(is_alike).eq(winners.iter().filter(is_alike))
+        })
     }
 
     pub(crate) fn is_on(&self, thing: Thing) -> Option<bool> {

@@ -6,6 +6,7 @@ use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocatio
 use gleaner_wire::control::Command::{Add, Remove, Update};
 use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
 
+use crate::cast::Config;
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
@@ -55,6 +56,8 @@ pub(crate) use ensure;
 pub(crate) struct Open {
     pub(crate) request: Request,
     pub(crate) deadline: Time,
+    /// Whether the configuration that it carries has.
+    pub(crate) has_been_probed: bool,
     /// Whether it came before the rotation that is under way.
     is_old: bool,
 }
@@ -67,7 +70,7 @@ pub(crate) struct Watch {
     pub(crate) rotating: Option<Time>,
     /// By full name, the number of the last change that succeeded.
     latest: BTreeMap<&'static str, u32>,
-    /// Revisions that some caller was told were accepted.
+    /// Revisions from callers that were not rejected.
     accepted: BTreeSet<u32>,
     /// Revisions from callers that have been installed.
     installed: BTreeSet<u32>,
@@ -76,7 +79,7 @@ pub(crate) struct Watch {
 impl Watch {
     pub(crate) fn called(&mut self, now: Time, request: Request) {
         let deadline = now + request.call.timeout.as_secs() * SECOND;
-        self.open.insert(request.call.uid.clone(), Open { request, deadline, is_old: false });
+        self.open.insert(request.call.uid.clone(), Open { request, deadline, has_been_probed: false, is_old: false });
     }
 
     pub(crate) fn rotate(&mut self, now: Time) {
@@ -85,16 +88,19 @@ impl Watch {
     }
 
     /// Returns the call that an answer is for.
-    pub(crate) fn answered(&mut self, uid: &Uid, code: u16, collectors: &Collectors) -> Request {
+    pub(crate) fn answered(&mut self, uid: &Uid, code: u16, collectors: &Collectors) -> Open {
         ensure!(OneAnswer, self.open.contains_key(uid), "{uid} is owed no answer");
-        let request = self.open.remove(uid).expect("it is there").request;
+        let open = self.open.remove(uid).expect("it is there");
+        let request = &open.request;
         let is_success = (200..300).contains(&code);
         let is_blunder = request.order.is_none() && request.call.function == "config";
         ensure!(Untouched, !(is_blunder && is_success), "{uid} makes no sense, and is accepted");
         if let Some(order) = request.order.filter(|order| order.is_change() && is_success) {
             self.succeeded(request.number, order, collectors);
         }
-        request
+        let adopted = request.order.filter(|order| order.is_adopted(code, open.has_been_probed));
+        self.accepted.extend(adopted.and_then(|order| order.config).map(|config| config.revision));
+        open
     }
 
     fn succeeded(&mut self, number: u32, Order { thing, command, config, .. }: Order, collectors: &Collectors) {
@@ -102,7 +108,6 @@ impl Watch {
         ensure!(InOrder, latest < number, "u{latest} has overtaken u{number}");
         if let (Add | Update, Some(config)) = (command, config) {
             ensure!(Untouched, config.is_valid, "u{number} has the daemon save an invalid configuration");
-            self.accepted.insert(config.revision);
         }
         let mut tenants = collectors.instances.values().filter(|it| it.config.vnode == Some(thing));
         let is_evicting = command == Remove && tenants.any(|it| it.is(Phase::Installed));
@@ -113,7 +118,10 @@ impl Watch {
     pub(crate) fn effect(&mut self, effect: &Effect, collectors: &Collectors) {
         let is_installed = |it: &Generation| collectors.instances.get(it).is_some_and(|it| it.is(Phase::Installed));
         match effect {
-            Effect::Probe(generation, _) => {
+            Effect::Probe(generation, spec) => {
+                for open in self.open.values_mut() {
+                    open.has_been_probed |= open.request.order.is_some_and(|it| it.config == Some(Config::of(spec)));
+                }
                 ensure!(OneRuntime, !collectors.instances.contains_key(generation), "a generation is used twice");
             }
             Effect::Install(generation, vnode) => {

@@ -26,8 +26,9 @@ impl World<'_> {
         ensure!(Progress, probing + contained + census.invocations == 0, "work has ended, yet {census:?}");
         for it in self.collectors.instances.values() {
             ensure!(Progress, it.is(Phase::Installed), "{} is left {:?}", it.thing.id, it.phase);
+            ensure!(BestSource, self.files.is_on(it.thing), "{} runs, and its module is off", it.thing.id);
         }
-        for job in JOBS {
+        for job in JOBS.into_iter().filter(|job| !self.intent.is_in_doubt(job.full_name)) {
             self.check_winner(job.full_name, past);
         }
         if past == Past::Calm {
@@ -107,7 +108,8 @@ impl World<'_> {
             ensure!(TrueView, running.is_some() == (status == Some(Status::Running)), "{} is {status:?}", job.id);
             ensure!(Progress, status != Some(Status::Accepted), "{} is left accepted", job.id);
             let is_wanted = self.intent.winners(job.full_name, &self.files).iter().any(|entry| entry.thing == job);
-            ensure!(TrueView, is_wanted || status.is_none() || running.is_some(), "{} is still listed", job.id);
+            let may_be_wanted = self.files.is_on(job) && (running.is_some() || self.intent.is_in_doubt(job.full_name));
+            ensure!(TrueView, status.is_none() || is_wanted || may_be_wanted, "{} is still listed", job.id);
         }
         let count = |status| JOBS.into_iter().filter(|&job| self.daemon.status(job) == Some(status)).count();
         let listed = [Status::Accepted, Status::Running, Status::Failed, Status::Disabled].map(count);

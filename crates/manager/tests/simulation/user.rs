@@ -6,8 +6,8 @@ use crate::cast::VNODES;
 use crate::daemon::{Daemon, Order};
 use crate::fate::Fate;
 
-/// In seconds.
-const TIMEOUTS: &[u64] = &[1, 3, 10, 60, 120, 120];
+/// In seconds. A call that waits exactly as long as the daemon's own cannot be told from one.
+const TIMEOUTS: &[u64] = &[1, 3, 12, 60, 120, 120];
 
 pub(crate) fn command(daemon: &mut Daemon, fate: &mut Fate) {
     let thing = if fate.chance(20) { fate.pick(&VNODES) } else { fate.job() };

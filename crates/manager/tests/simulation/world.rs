@@ -95,7 +95,7 @@ impl<'a> World<'a> {
             81 => fate.now += fate.below(4 * SECOND),
             _ => {
                 (0..=fate.below(2)).for_each(|_| self.files.edit(fate));
-                self.intent.files_changed(&self.files);
+                self.intent.files_changed(&self.files, self.is_busy());
                 self.step(Event::Changed(self.files.wishes()));
             }
         }
@@ -236,10 +236,10 @@ impl<'a> World<'a> {
         self.watch.effect(effect, &self.collectors);
         match effect {
             Effect::Reply(uid, reply) => {
-                let request = self.watch.answered(uid, reply.code(), &self.collectors);
-                if let Some(order) = request.order {
+                let open = self.watch.answered(uid, reply.code(), &self.collectors);
+                if let Some(order) = open.request.order {
                     self.daemon.answered(order, reply.code());
-                    self.intent.answered(request.number, order, reply.code(), &self.files);
+                    self.intent.answered(&open, order, reply.code(), &self.files);
                 }
                 // The daemon cancels a call that has timed out when it next sweeps its list.
                 if reply.code() == 504 && self.fate.chance(50) {
