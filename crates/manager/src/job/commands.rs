@@ -86,8 +86,8 @@ impl Job {
             return;
         }
         // An edit may yet fail, so the incumbent stays for now. What has been withdrawn has no such right.
-        if specs[0].source.kind < self.spec().source.kind {
-            self.enter(if self.status() == Disabled { State::Disabled } else { State::Accepted(None) }, desk);
+        if self.incumbent().is_some_and(|it| specs[0].source.kind < it.spec.source.kind) {
+            self.enter(State::Accepted(None), desk);
         }
         self.configure(specs, desk);
         self.introduce(desk);
