@@ -248,7 +248,8 @@ impl Job {
             (_, Purpose::Enable | Purpose::Update | Purpose::Unasked) => 200,
         };
         let reply = Reply::message(code, &verdict.reason);
-        if verdict.kind == FailureKind::Invalid && matches!(self.state, State::Running(_)) {
+        let runs_as_listed = matches!(&self.state, State::Running(it) if it.spec.module == turn.spec.module);
+        if verdict.kind == FailureKind::Invalid && runs_as_listed {
             self.conclude(turn.op, reply, desk);
             return self.record(turn.index, last, Next::Nothing, desk);
         }
