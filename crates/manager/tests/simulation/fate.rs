@@ -24,6 +24,8 @@ pub(crate) struct Fate {
     pub(crate) faults: u32,
     /// Quarantines last, so in most histories there are none.
     pub(crate) has_quarantines: bool,
+    /// How many configurations in a hundred name a virtual node.
+    lodgers: u32,
     rng: Rng,
     jobs: Vec<Thing>,
     agenda: BTreeMap<(Time, u32), Arrival>,
@@ -35,8 +37,9 @@ impl Fate {
     pub(crate) fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let (faults, has_quarantines) = ([3, 15, 40][rng.u32(..3) as usize], rng.u32(..4) == 0);
+        let lodgers = if rng.u32(..3) == 0 { 90 } else { 25 };
         let jobs = JOBS[[0..1, 0..3, 2..3, 3..5, 0..5, 0..5][rng.u32(..6) as usize].clone()].to_vec();
-        Self { now: 0, faults, has_quarantines, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
+        Self { now: 0, faults, has_quarantines, lodgers, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
     }
 
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
@@ -85,7 +88,7 @@ impl Fate {
         Config {
             revision: self.fresh(),
             is_valid: !self.chance(10),
-            vnode: self.chance(30).then(|| self.pick(&VNODES)),
+            vnode: self.chance(self.lodgers).then(|| self.pick(&VNODES)),
             retry: self.pick(&[None, None, None, Some(0), Some(20)]),
         }
     }

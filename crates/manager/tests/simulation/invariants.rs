@@ -6,10 +6,11 @@ use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocatio
 use gleaner_wire::control::Command::{Add, Remove, Update};
 use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
 
-use crate::cast::Config;
+use crate::cast::{Config, JOBS};
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
+use crate::files::Files;
 
 pub(crate) const FUSE: Time = 120 * SECOND;
 pub(crate) const GRACE: Time = 2 * SECOND;
@@ -29,6 +30,8 @@ pub(crate) enum Invariant {
     Acceptable,
     /// A rejected change leaves the running job and the saved configuration as they were.
     Untouched,
+    /// A change of the files does not stop a job that is still the best, or that a caller has configured.
+    Undisturbed,
     /// Stuck work is cut in time, and what is quarantined or closed is not used again.
     Contained,
     /// A job runs under the virtual node that it asks for, which cannot be removed from under it.
@@ -229,6 +232,18 @@ pub(crate) fn check_rejection(effects: &[Effect], collectors: &Collectors) {
             _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..)),
         };
         ensure!(Untouched, !is_harmful, "a rejected change has had an effect");
+    }
+}
+
+/// For a change of the files, when the manager had nothing else to do. Call it before the effects are carried out.
+pub(crate) fn check_change(effects: &[Effect], files: &Files, collectors: &Collectors) {
+    for (generation, it) in collectors.instances.iter().filter(|(_, it)| it.is(Phase::Installed)) {
+        let (best, rank) = (files.best(it.thing.full_name), it.spec.source.kind);
+        let is_wanted = best.iter().any(|entry| entry.config == it.config) || rank == SourceType::Dyncfg;
+        let is_stopped = effects.iter().any(|effect| matches!(effect, Effect::Retire(it) if it == generation));
+        // It may have been collecting on behalf of a successor from another module, which takes it along.
+        let is_on = JOBS.into_iter().all(|job| job.full_name != it.thing.full_name || files.is_on(job));
+        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on), "{} is stopped", it.thing.id);
     }
 }
 

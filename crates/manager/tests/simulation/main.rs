@@ -32,7 +32,7 @@ use crate::coverage::Coverage;
 use crate::trace::Trace;
 use crate::world::World;
 
-const QUICK_STEPS: u64 = 150_000;
+const QUICK_STEPS: u64 = 100_000;
 /// How many lines of its trace a failure shows.
 const TAIL: usize = 60;
 

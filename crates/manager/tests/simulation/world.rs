@@ -188,9 +188,12 @@ impl<'a> World<'a> {
             Event::Probed(..) | Event::Inspected(..) | Event::Cancel(_) => invariants::operations(&self.census) <= 1,
             _ => false,
         };
-        let is_tick = matches!(event, Event::Tick);
+        let (is_tick, is_change) = (matches!(event, Event::Tick), matches!(event, Event::Changed(_)));
         self.tell(event);
         let effects = self.take_effects();
+        if is_sole_cause && is_change && !self.is_busy() {
+            invariants::check_change(&effects, &self.files, &self.collectors);
+        }
         let has_rejection = effects.iter().any(|effect| self.is_rejection(effect));
         for effect in &effects {
             if is_tick {
