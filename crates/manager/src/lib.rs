@@ -1,21 +1,46 @@
-//! Every decision about jobs, as a pure state machine.
+//! Every decision about jobs, virtual nodes and Functions, as a pure state machine.
 //!
 //! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It
 //! does no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
 //!
+//! ```text
+//! call ─► route ─┐                           ┌─► job ─► round ─┐
+//! files ─► diff ─┼─► request ─► the kernel ──┼─► virtual nodes ├─► containment ─► effects
+//! retry queue ───┘                           └─► catalog ──────┘
+//! ```
+//!
 //! | Word | Meaning |
 //! | --- | --- |
-//! | job | What holds one [full name](JobSpec::full_name): one or more alternative configurations, and a status |
+//! | job | What holds one [full name](FullName): one or more alternative configurations, and a state |
 //! | generation | One instance of a job's collector, from its probe to its release |
 //! | probe | Building a collector and running its check |
+//! | round | Probing a job's alternatives until one is installed or all have failed |
+//! | candidate | The generation that a round is probing |
 //! | incumbent | The generation that is installed, and so may write |
+//! | tenant | A job that names a virtual node |
+//! | bundle | The Function handlers of one module or one generation |
+//! | run | All that is built from the files, until a rotation builds it anew. Attempts belong to the process instead |
 //!
 //! # Guarantees
 //!
 //! - Every call gets exactly one reply, and the reply comes before the `CONFIG` frame that follows from it.
 //! - Commands that change a job run in order of arrival. Those that only read are answered at once.
+//! - No job's commands wait for another job's collector, however slow or stuck it is.
+//! - A change that is refused, cancelled or late leaves the job's configuration as it was.
 //! - An incumbent collects until its successor's probe has settled.
 //! - A generation is installed only after its predecessor has been released, so their frames never mix.
+//! - A virtual node that a job names is not removed.
+//! - Work that outstays its cut is reported, and keeps only its own job or bundle waiting.
+//! - A run that has been rotated out holds nothing.
+//! - An event costs O(log n) for each job that it concerns.
+//!
+//! # Where to add things
+//!
+//! | To add | Go to |
+//! | --- | --- |
+//! | A command | `route` to read it, `request` for its lanes and claims, `job::commands` for what it does |
+//! | A source of jobs | `sources`. Whatever changes the best proposals for a name submits a `Follow` for it |
+//! | Something that jobs depend on | `vnodes` as the pattern: who names it, a claim for each, a composite to wake them |
 
 mod backoff;
 mod catalog;
@@ -46,3 +71,6 @@ pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
 pub use manager::Manager;
 pub use settings::Settings;
 pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, Wishes};
+
+#[cfg(test)]
+mod tests;

@@ -1,8 +1,8 @@
 //! Scenarios for the life of an operation.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use gleaner_kernel::Load;
+use gleaner_kernel::{Kernel, Load, Plan, Step};
 
 use crate::driver::Event::*;
 use crate::driver::{Driver, Event};
@@ -239,8 +239,7 @@ fn the_next_deadline_is_the_earliest_call_or_overrun() {
 /// At a cost linear in the length of a line, this would take minutes.
 #[test]
 fn long_lines_stay_cheap() {
-    use gleaner_kernel::{Kernel, Plan, Step};
-    let mut kernel = Kernel::<(), u32, (), ()>::new(std::time::Instant::now());
+    let mut kernel = Kernel::<(), u32, (), ()>::new(Instant::now());
     let ops: Vec<_> = (0..50_000).map(|n| kernel.submit(Plan::control().on(n.min(25_000)).claiming(()), ())).collect();
     for op in ops {
         assert_eq!((kernel.poll(), kernel.poll()), (Some(Step::Start(op, ())), None));
@@ -250,8 +249,7 @@ fn long_lines_stay_cheap() {
 
 #[test]
 fn a_composite_that_leaves_a_lane_neither_holds_it_nor_waits_for_it() {
-    use gleaner_kernel::{Kernel, Plan, Step};
-    let mut kernel = Kernel::<u32, char, char, &str>::new(std::time::Instant::now());
+    let mut kernel = Kernel::<u32, char, char, &str>::new(Instant::now());
     let slow = kernel.submit(Plan::control().on('a'), "slow");
     let composite = kernel.submit(Plan::control().on('a').on('b').on('c'), "composite");
     let second = kernel.submit(Plan::control().on('b'), "second");

@@ -1,0 +1,57 @@
+//! When a failed job is probed again.
+
+use std::time::Duration;
+
+use super::*;
+use crate::{Next, Notice};
+
+#[test]
+#[rustfmt::skip]
+fn a_job_has_one_retry_and_whatever_settles_it_voids_that() {
+    check(&[ADD, ENABLE, DOWN], &[
+        ("it comes back by itself",          &[Wait(1), Pass, Wait(600)],      "probe1, install, running"),
+        ("it fails again with no frame",     &[Wait(1), DOWN, Wait(1)],        "probe1"),
+        ("not if no retry can help",         &[Wait(1), Fail(Permanent), Wait(600)], "probe1"),
+        ("not once disabled",                &[DISABLE, Wait(600)],            "200, disabled"),
+        ("not once removed",                 &[REMOVE, Wait(600)],             "200, delete"),
+        ("not once added again",             &[ADD, Wait(600)],                "202, create accepted"),
+        ("not if overtaken in the lane",     &[ENABLE, Wait(1), Pass],         "probe1, install, 200, running"),
+        ("but if that is cancelled",         &[ENABLE, Wait(1), Cancel],       "probe1, 499, retire, probe1"),
+    ]);
+    check(RUNNING, &[("a job does not vanish in silence", &[Vanish, Wait(1)], "failed, probe1")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_configuration_has_the_last_word_on_retries() {
+    check(&[Files(&[(User, "autodetection_retry: 0")]), ENABLE, DOWN], &[("zero is never", &[Wait(600)], "")]);
+    check(&[Files(&[(Stock, "autodetection_retry: 7")]), ENABLE, DOWN], &[
+        ("a number is the interval", &[Wait(6)],                      ""),
+        ("for an unlisted job too",  &[Wait(7), DOWN, Wait(7), Pass], "probe, probe, install, create running"),
+    ]);
+}
+
+#[test]
+fn a_guess_is_retried_only_if_it_has_ever_worked_here() {
+    let story = |worked| Stage::with(settings(), worked).play(&[STOCK_FILE, ENABLE, DOWN, Wait(60)]);
+    assert_eq!(story(&[]), "create accepted, probe1, 200, delete");
+    assert_eq!(story(&["kiln_east"]), "create accepted, probe1, 200, delete, probe1");
+
+    let mut stage = Stage::after(&[STOCK_FILE, ENABLE, Pass, RESTART, Pass, Rotate]);
+    assert_eq!(stage.play(&[ENABLE, DOWN, Wait(1)]), "probe1, 200, delete, probe1");
+    assert_eq!(stage.remembered, ["kiln_east".into()]);
+}
+
+#[test]
+fn pauses_double_up_to_a_ceiling_and_a_repeat_is_no_news() {
+    for (kind, ceiling) in [(Transient, 60), (Credentials, 600)] {
+        let mut stage = Stage::after(&[USER_FILE, ENABLE]);
+        for round in 0..12 {
+            stage.play(&[Fail(kind), Freeze(600)]);
+            let Some(Notice::Failed { next: Next::Retry(pause), expected, .. }) = stage.notices.pop() else { panic!() };
+            let most = Duration::from_secs(ceiling.min(1 << round));
+            assert!((most * 4 / 5..=most).contains(&pause), "{pause:?} in round {round}");
+            assert_eq!(expected, round > 0);
+        }
+    }
+}
