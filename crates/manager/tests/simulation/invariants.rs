@@ -217,10 +217,16 @@ pub(crate) fn check_late_news(effects: &[Effect]) {
     ensure!(Fenced, is_silent, "news of a retired generation has had an effect");
 }
 
-pub(crate) fn check_duplicate(uid: &Uid, effects: &[Effect]) {
-    let mut effects = effects.iter().filter(|effect| !matches!(effect, Effect::Warn(_)));
-    let is_refused = matches!(effects.next(), Some(Effect::Reply(to, reply)) if to == uid && reply.code() >= 400);
-    ensure!(OneAnswer, is_refused && effects.next().is_none(), "a second {uid} must be refused, and no more");
+/// `before` is the census before the duplicate came.
+pub(crate) fn check_duplicate(uid: &Uid, effects: &[Effect], before: &Census) {
+    let is_refused = matches!(effects.first(), Some(Effect::Reply(to, reply)) if to == uid && reply.code() >= 400);
+    ensure!(OneAnswer, is_refused, "a second {uid} must be refused at once");
+    ensure!(Untouched, effects.len() == 1 || may_unpark(before), "a second {uid} has had an effect");
+}
+
+/// Any call for a job, even a refused one, lets that job's part in a parked composite go ahead.
+pub(crate) fn may_unpark(before: &Census) -> bool {
+    before.load.parked > 0
 }
 
 /// For a step in which a change was rejected, when the manager had nothing else to do.

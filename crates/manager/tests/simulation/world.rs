@@ -132,8 +132,10 @@ impl<'a> World<'a> {
         let call = open.request.call.clone();
         self.tell(Event::Call(call.clone()));
         let effects = self.take_effects();
-        effects.iter().for_each(|effect| self.trace.effect(effect));
-        invariants::check_duplicate(&call.uid, &effects);
+        effects.iter().take(1).for_each(|refusal| self.trace.effect(refusal));
+        effects.iter().skip(1).for_each(|effect| self.carry_out(effect));
+        invariants::check_duplicate(&call.uid, &effects, &self.census);
+        self.conclude_step();
     }
 
     /// Stops the faults, lets all slow work end, waits out every retry, and lets what that has started end too.
@@ -184,7 +186,7 @@ impl<'a> World<'a> {
         let is_sole_cause = !self.is_overdue();
         let is_late_news = invariants::is_late_news(&event, &self.collectors);
         let is_alone = match event {
-            Event::Call(_) => true,
+            Event::Call(_) => !invariants::may_unpark(&self.census),
             Event::Probed(..) | Event::Inspected(..) | Event::Cancel(_) => invariants::operations(&self.census) <= 1,
             _ => false,
         };
