@@ -170,7 +170,9 @@ impl Containment {
         let Entry { work, topic, watch } = self.entries.remove(&id)?;
         match watch {
             Watch::Wanted => {}
-            Watch::Leaving(by) => drop(self.leaving.remove(&(by, id))),
+            Watch::Leaving(by) => {
+                self.leaving.remove(&(by, id));
+            }
             Watch::Stuck => {
                 self.warn(id, "has ended at last", out);
                 if self.stuck.get_mut(&topic).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {

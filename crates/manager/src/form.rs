@@ -75,7 +75,7 @@ pub(crate) fn vnode_schema() -> Value {
         },
         "guid": {
             "title": "GUID",
-            "description": "A UUID that no other node has, such as `uuidgen` prints. The node's history is kept under it.",
+            "description": "A new UUID, such as `uuidgen` prints. The node's history is kept under it.",
             "type": "string",
         },
         "labels": {

@@ -40,7 +40,7 @@
 //! | --- | --- |
 //! | A command | `route` to read it, `request` for its lanes and claims, `job::commands` for what it does |
 //! | A source of jobs | `sources`. Whatever changes the best proposals for a name submits a `Follow` for it |
-//! | Something that jobs depend on | `vnodes` as the pattern: who names it, a claim for each, a composite to wake them |
+//! | Something that jobs depend on | `vnodes` shows the way: tenants, their claims, a composite to wake them |
 
 mod backoff;
 mod catalog;

@@ -141,10 +141,13 @@ impl Request {
 
     /// The daemon sends an echo once and waits only ten seconds, so a slow one must go on without it.
     pub(crate) fn overdue(&self, timeout: Duration) -> Overdue {
-        let is_wanted = match self {
-            Self::Job(_, JobRequest::Change(_, Change::Enable)) => true,
-            Self::Job(_, JobRequest::Add(_) | JobRequest::Change(_, Change::Disable)) => timeout == ECHO_TIMEOUT,
-            _ => false,
+        let Self::Job(_, request) = self else { return Overdue::Abandon };
+        let is_wanted = match request {
+            JobRequest::Change(_, Change::Enable) => true,
+            JobRequest::Add(_) | JobRequest::Change(_, Change::Disable) => timeout == ECHO_TIMEOUT,
+            JobRequest::Change(_, Change::Update(_) | Change::Restart | Change::Remove)
+            | JobRequest::Follow
+            | JobRequest::Retry(_) => false,
         };
         if is_wanted { Overdue::Continue } else { Overdue::Abandon }
     }

@@ -56,12 +56,11 @@ impl Vnodes {
         names.filter(|&name| former.get(name) != self.written.get(name)).cloned().collect()
     }
 
-    /// Why this virtual node cannot stand beside the others. Those in the files never clash with each other, and one
-    /// that is on its way out gives up its hostname and GUID, so that a file can rename it.
+    /// Why this virtual node cannot stand beside the others. One from a file is compared only with those of callers:
+    /// the files agree among themselves, and may pass a hostname or GUID from one name to another.
     pub(crate) fn clash(&self, vnode: &Vnode, origin: SourceType) -> Option<String> {
         let filed = (origin == SourceType::Dyncfg).then_some(&self.filed).into_iter().flatten();
-        let rivals = self.edited.iter().chain(filed.filter(|(name, _)| self.written.contains_key(*name)));
-        rivals.filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
+        self.edited.iter().chain(filed).filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
             vnode.clashes_with(&rival.vnode).map(|key| format!("the virtual node `{name}` has the same `{key}`"))
         })
     }

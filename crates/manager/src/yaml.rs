@@ -77,8 +77,8 @@ mod tests {
 
     #[test]
     fn any_text_reads_back_as_itself() {
-        for text in ["", "null", "~", "0123", "a: b", "a:", "- a", "a #b", "it's \"so\"\n", "<<", "*a", "\u{85}\u{7f}é"]
-        {
+        let texts = ["", "null", "~", "0123", "a: b", "a:", "- a", "a #b", "'\"\n", "<<", "*a", "\u{85}\u{7f}é"];
+        for text in texts {
             let document = json!({ text: [text] });
             assert_eq!(Node::from_yaml(render(&document).as_bytes()), Ok(Node::from(document)), "{text:?}");
         }

@@ -168,6 +168,22 @@ fn a_replayed_job_is_taken_while_what_it_needs_is_away() {
 
 #[test]
 #[rustfmt::skip]
+fn what_the_daemon_sends_only_once_is_not_lost_to_a_delay() {
+    check(&[Patience(10)], &[
+        ("a slow add",        &[Ponder, ADD, Wait(10), Answer],        "504, create accepted"),
+        ("a busy one",        &[Object(Overdue), ADD],                 "202, create accepted"),
+        ("a queued disable",  &[ADD, ENABLE, DISABLE, Wait(10), DOWN], "202, create accepted, probe1, 504, 504, failed, disabled"),
+        ("an update that lacks something", &[ADD, DISABLE, Ask("update { vnode: far }")],
+            "202, create accepted, 200, disabled, 200, disabled"),
+    ]);
+    check(&[], &[
+        ("a user's slow add is dropped", &[Ponder, ADD, Wait(10), Answer], "504, abandon"),
+        ("and a busy one refused",       &[Object(Overdue), ADD],          "503"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn a_single_instance_module_is_its_own_job() {
     const SOLO: &str = "collector:solo";
     const ON: Act = Tell(SOLO, "enable");

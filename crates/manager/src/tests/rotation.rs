@@ -24,7 +24,7 @@ fn a_rotation_ends_everything_and_announces_everything_again() {
     ]);
     check(&[], &[
         ("a retry, and a job that is the daemon's to replay", &[ADD, ENABLE, DOWN, Rotate, Wait(600), ENABLE],
-            "202, create accepted, probe1, 200, failed, ANEW, 404"),
+            "202, create accepted, probe1, 200, failed, ANEW, delete, 404"),
     ]);
     check(&[ModuleOffers(&["any"]), Hosts(&[vnodes::FAR])], &[
         ("virtual nodes first", &[Rotate],
@@ -68,7 +68,7 @@ fn a_rotation_that_cannot_be_completed_asks_for_a_fresh_process() {
         ("a closed module bundle",  &[Panic, Rotate],          "warn, 500, -any, exit fresh"),
         ("a stuck one",             &[Cling, Cancel, Rotate],  "499, abandon, -any, exit fresh"),
     ]);
-    check(&[ADD, ENABLE, Offers(&["own"]), Pass, Use("own"), Panic], &[("not a job's", &[Rotate], "-own, retire, ANEW")]);
+    check(&[ADD, ENABLE, Offers(&["own"]), Pass, Use("own"), Panic], &[("not a job's", &[Rotate], "-own, retire, ANEW, delete")]);
 }
 
 #[test]

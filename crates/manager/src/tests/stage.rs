@@ -14,13 +14,13 @@ use crate::*;
 /// What the world does. Unless it says otherwise, it concerns the job `east` of the module `kiln`.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Act {
-    /// A command, perhaps with a payload in braces, from a caller who waits 10 s.
+    /// A command, perhaps with a payload in braces, from a caller who waits 9 s.
     Ask(&'static str),
     /// The same for the object with this id, less the plugin's name.
     Tell(&'static str, &'static str),
     /// The same for a Function.
     Use(&'static str),
-    /// From now on callers wait this long.
+    /// From now on callers wait this long. Those who wait 10 s are taken for the daemon.
     Patience(u64),
     /// The last caller gives up.
     Cancel,
@@ -149,7 +149,7 @@ impl Stage {
             reply,
             now,
             calls: 0,
-            patience: 10,
+            patience: 9,
             story,
             collectors,
         };

@@ -74,7 +74,8 @@ fn a_virtual_node_stays_while_a_job_in_any_state_names_it() {
     }
     check(&[Hosts(&[FAR]), LODGE], &[
         ("and goes with the last", &[Hosts(&[]), REMOVE], "warn, 200, delete, far delete"),
-        ("but gives up its GUID",  &[Hosts(&[RENAMED])],  "near create running, warn"),
+        ("a file can rename it",   &[Hosts(&[RENAMED])],  "near create running, warn"),
+        ("no caller gets its GUID", &[Hosts(&[]), Tell("vnode", "add b { guid: 5f0c1b527a434c0e9d1a3b6e8f2a7c11 }")], "warn, 400"),
     ]);
 }
 
