@@ -229,7 +229,8 @@ def control(path: Path, target: Target, jobs: int) -> dict[str, float]:
 
 def measure(name: str, kind: str, path: Path, target: Target, seconds: int) -> dict[str, float]:
     if name == "control":
-        return control(path, target, 2_000)
+        few, many = control(path, target, 200), control(path, target, 2_000)
+        return many | {f"{way}_growth": many[f"{way}_cpu_s"] / few[f"{way}_cpu_s"] for way in ("start", "add")}
     workload = WORKLOADS[name]
     if kind == "plugin":
         with plugin(path, workload, target, workload.jobs) as agent:
@@ -240,7 +241,7 @@ def measure(name: str, kind: str, path: Path, target: Target, seconds: int) -> d
 
 
 def cell(key: str, figures: dict[str, float], first: dict[str, float]) -> str:
-    is_cost = key not in ("on_time", "delivered")
+    is_cost = key not in ("on_time", "delivered") and not key.endswith("_growth")
     ratio = f" ({figures[key] / max(first[key], 1e-9):.1f}x)" if is_cost and figures is not first else ""
     return f"{key}={figures[key]:.5g}{ratio}"
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use gleaner_config::{Error, JobFile, MainFile, VnodeFile, Warning};
+use gleaner_config::{Error, Job, JobFile, MainFile, VnodeFile, Warning};
 use tracing::{Level, error, info, warn};
 
 use super::survey::{Role, Sighting};
@@ -17,6 +17,11 @@ pub(super) trait Format: Sized {
 
     /// Parses the file, and logs what it passes over.
     fn understand(path: &Path, bytes: &[u8]) -> Result<Self, Error>;
+
+    /// Whether some of it was left out. If so, it first takes from `previous` whatever that may have been.
+    fn fill_gaps(&mut self, _previous: Option<Self>) -> bool {
+        false
+    }
 }
 
 impl Format for MainFile {
@@ -33,8 +38,17 @@ impl Format for JobFile {
     fn understand(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
         let file = Self::parse(path, bytes)?;
         log_warnings(path, &file.warnings);
-        file.rejected.iter().for_each(|error| error!("{} (the job does not run)", at(path, error.line(), error)));
+        file.rejected.iter().for_each(|error| error!("{} (the entry is left out)", at(path, error.line(), error)));
         Ok(file)
+    }
+
+    fn fill_gaps(&mut self, previous: Option<Self>) -> bool {
+        let has_gaps = !self.rejected.is_empty();
+        if let Some(previous) = previous.filter(|_| has_gaps) {
+            let names: BTreeSet<_> = self.jobs.iter().map(Job::full_name).collect();
+            self.jobs.extend(previous.jobs.into_iter().filter(|job| !names.contains(&job.full_name())));
+        }
+        has_gaps
     }
 }
 
@@ -46,6 +60,10 @@ impl Format for VnodeFile {
         log_warnings(path, &file.warnings);
         file.rejected.iter().for_each(|error| error!("{} (the vnode is left out)", at(path, error.line(), error)));
         Ok(file)
+    }
+
+    fn fill_gaps(&mut self, _: Option<Self>) -> bool {
+        !self.rejected.is_empty()
     }
 }
 
@@ -97,7 +115,10 @@ impl<F: Format> Shelf<F> {
 impl<F: Format> Kept<F> {
     fn read(seen: Sighting, previous: Option<(PathBuf, F)>) -> Self {
         let complaint = match seen.content.as_ref().map(|bytes| F::understand(&seen.path, bytes)) {
-            Ok(Ok(file)) => return Self { good: Some((seen.path.clone(), file)), is_broken: false, seen },
+            Ok(Ok(mut file)) => {
+                let is_broken = file.fill_gaps(previous.map(|(_, previous)| previous));
+                return Self { good: Some((seen.path.clone(), file)), is_broken, seen };
+            }
             Ok(Err(error)) => at(&seen.path, error.line(), &error),
             Err(cause) => at(&seen.path, None, cause),
         };

@@ -25,7 +25,7 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
     let _job = span(spec).entered();
     match notice {
         Notice::Started => info!(update_every = spec.update_every, "started"),
-        Notice::Stopped => info!("disabled"),
+        Notice::Stopped => info!("stopped"),
         Notice::Displaced(owner) => {
             let JobSpec { full_name, module, name, source, .. } = &**owner;
             warn!("not run: the name `{full_name}` belongs to the {module} job `{name}` from {}", source.text);

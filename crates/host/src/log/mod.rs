@@ -78,6 +78,11 @@ fn is_journal(launch: &Launch) -> bool {
     stream.is_ok_and(|stream| Some(stream) == launch.variable("JOURNAL_STREAM"))
 }
 
+/// One word for a module path: the crate, or the host's own part.
+fn component(target: &str) -> &str {
+    target.trim_start_matches("gleaner_").trim_start_matches("host::").split("::").next().unwrap_or_default()
+}
+
 fn threshold(launch: &Launch) -> LevelFilter {
     match &*launch.variable("NETDATA_LOG_LEVEL").unwrap_or_default().to_ascii_lowercase() {
         _ if launch.debug => LevelFilter::DEBUG,
@@ -136,7 +141,7 @@ impl Subscriber for Logger {
         let mut context = String::new();
         format::pair(&mut context, "plugin", &self.plugin);
         match &*self.context() {
-            "" => format::pair(&mut context, "component", event.metadata().target().trim_start_matches("gleaner_")),
+            "" => format::pair(&mut context, "component", component(event.metadata().target())),
             spans => context.push_str(spans),
         }
         self.sink.push(&format::line(self.style, SystemTime::now(), *event.metadata().level(), &context, &fields));

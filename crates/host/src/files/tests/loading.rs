@@ -67,6 +67,21 @@ fn a_broken_file_keeps_what_it_last_said_until_it_is_mended_or_removed() {
 }
 
 #[test]
+fn an_entry_that_cannot_be_read_counts_as_broken_and_stops_no_job() {
+    let site = Site::with(&[(MAIN, "mill: no"), (KILN, "jobs: [name: a, name: b]")]);
+    let mut loader = site.loader(|_| {});
+    loader.load(true);
+    site.write(KILN, "jobs: [{name: a, update_every: x}, name: b, name: c]");
+    let wishes = loader.load(false).wishes;
+    assert_eq!(
+        (wishes.jobs.iter().map(|it| &*it.job.name).collect::<String>(), wishes.broken_files),
+        ("bca".into(), 1)
+    );
+    site.write(KILN, "jobs: [name: b]");
+    assert_eq!(told(&loader.load(false).wishes), "user kiln_b");
+}
+
+#[test]
 fn a_job_that_only_moved_is_the_same_job() {
     let site = Site::with(&[(KILN, "jobs:\n- {name: a, x: 1, y: 2}\n- name: b")]);
     let mut loader = site.loader(|_| {});
