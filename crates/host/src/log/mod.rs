@@ -210,10 +210,7 @@ mod tests {
         tracing::error!(target: "h2::codec", "a header");
         assert_eq!(
             lines().lines().collect::<Vec<_>>(),
-            [
-                "level=warn msg=\"no answer\" plugin=p job=east tries=2",
-                "level=info msg=done plugin=p component=host::log::tests",
-            ]
+            ["level=warn msg=\"no answer\" plugin=p job=east tries=2", "level=info msg=done plugin=p component=log",]
         );
     }
 }

@@ -28,7 +28,7 @@ fn files_and_flags_decide_what_is_proposed() {
         ("even if it is broken",            &[broken, stock],         plain,   Some("stock mill, 1 broken")),
         ("a cluster has no stock jobs",     &[stock],                 cluster, Some("")),
         ("but has the user's",              &[user],                  cluster, Some("user kiln_b")),
-        ("and those on a watch path",       &watched,                 cluster, Some("user mill_w")),
+        ("and those on a watch path",       &watched,                 cluster, Some("user mill_w, 1 broken")),
         ("no module is no plugin",          &[all_off],               plain,   None),
         ("unless one is named",             &[all_off, two],          only_b,  Some("user kiln_b")),
         ("`enabled` beats that",            &[(MAIN, "enabled: no")], only_b,  None),
