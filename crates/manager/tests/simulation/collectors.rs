@@ -62,13 +62,17 @@ pub(crate) struct Collectors {
     pub(crate) instances: BTreeMap<Generation, Instance>,
     pub(crate) errands: BTreeMap<AttemptId, Errand>,
     pub(crate) bundles: BTreeMap<Bundle, Handlers>,
-    /// The full names of generations that have parted unsafely, each with the phase that it had reached.
+    /// The full names of generations that have parted unsafely, each with whether it had been installed.
     pub(crate) spoiled: BTreeSet<(&'static str, bool)>,
 }
 
 impl Collectors {
     pub(crate) fn running(&self, full_name: &str) -> Option<&Instance> {
         self.instances.values().find(|it| it.is(Phase::Installed) && it.thing.full_name == full_name)
+    }
+
+    pub(crate) fn is_spoiled(&self, full_name: &str) -> bool {
+        self.spoiled.iter().any(|(name, _)| *name == full_name)
     }
 
     pub(crate) fn carry_out(&mut self, fate: &mut Fate, effect: &Effect) {

@@ -22,8 +22,7 @@ pub(crate) struct Intent {
     hidden: BTreeMap<&'static str, Vec<Entry>>,
     /// The number of the last `enable` or `disable`, and whether it left the job on, where its answer tells.
     switches: BTreeMap<Thing, (u32, Option<bool>)>,
-    /// Full names whose module went off while commands were queued. If it came back before their turn, the override
-    /// rightly stayed, and if not it rightly went.
+    /// Full names for which there are two right outcomes, until the next command that sets an override.
     in_doubt: BTreeSet<&'static str>,
     /// Revisions that have failed for good.
     hopeless: BTreeSet<u32>,
@@ -56,7 +55,12 @@ impl Intent {
         }
     }
 
-    /// A module that is switched off takes its jobs with it.
+    /// An update of a quarantined job is adopted and fails, or finds it busy and is not. Both answer 503.
+    pub(crate) fn doubt(&mut self, thing: Thing) {
+        self.in_doubt.insert(thing.full_name);
+    }
+
+    /// A module that is switched off takes its jobs with it, unless it is back before queued commands have ended.
     pub(crate) fn files_changed(&mut self, files: &Files, is_busy: bool) {
         self.in_doubt.extend(JOBS.into_iter().filter(|&job| is_busy && !files.is_on(job)).map(|job| job.full_name));
         self.overrides.retain(|_, entry| files.is_on(entry.thing));

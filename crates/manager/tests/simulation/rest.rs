@@ -64,7 +64,7 @@ impl World<'_> {
             ensure!(BestSource, self.intent.is_on(it.thing) != Some(false), "{name} runs, and was disabled");
             return;
         }
-        if self.intent.may_be_hidden(name, &winners) || self.collectors.spoiled.iter().any(|(it, _)| *it == name) {
+        if self.intent.may_be_hidden(name, &winners) || self.collectors.is_spoiled(name) {
             return;
         }
         let is_owed = |entry: &Entry| past == Past::Calm || self.intent.is_owed_retries(*entry, &self.worked);
@@ -94,7 +94,7 @@ impl World<'_> {
             let is_replayed = winners.iter().any(|entry| Some(entry.config) == saved(entry.thing).config);
             // A single job is replayed as an update, so only if a file has created it.
             let is_due = saved(thing).config.is_some() && (thing.template() != thing.id || !winners.is_empty());
-            let is_spoiled = self.collectors.spoiled.iter().any(|(it, _)| *it == name);
+            let is_spoiled = self.collectors.is_spoiled(name);
             ensure!(BestSource, is_replayed || !is_due || is_spoiled, "the saved {} is lost", thing.id);
             let is_running = self.collectors.running(name).is_some_and(|it| it.thing == thing);
             ensure!(BestSource, !(is_running && saved(thing).is_disabled), "{} was saved as disabled", thing.id);

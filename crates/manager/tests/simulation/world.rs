@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use gleaner_manager::{Census, Effect, Event, FullName, Manager, Settings};
+use gleaner_wire::control::Command::Update;
 
 use crate::cast::PLUGIN;
 use crate::collectors::Collectors;
@@ -245,6 +246,11 @@ impl<'a> World<'a> {
                 if let Some(order) = open.request.order {
                     self.daemon.answered(order, reply.code());
                     self.intent.answered(&open, order, reply.code(), &self.files);
+                    if (order.command, reply.code()) == (Update, 503)
+                        && self.collectors.is_spoiled(order.thing.full_name)
+                    {
+                        self.intent.doubt(order.thing);
+                    }
                 }
                 // The daemon cancels a call that has timed out when it next sweeps its list.
                 if reply.code() == 504 && self.fate.chance(50) {
