@@ -85,6 +85,11 @@ impl Manager {
                 desk.create(&Listing::module(&desk.settings, name), Status::Accepted);
             }
         }
+        // A job whose lane was busy has outlasted its module's absence, in which the daemon's `enable` was refused.
+        let is_back = |job: &Job| modules.contains_key(&job.spec().module) && !former.contains_key(&job.spec().module);
+        for job in self.jobs.values_mut().filter(|job| is_back(job) && job.status() == Status::Accepted) {
+            job.introduce(desk);
+        }
     }
 
     pub(super) fn rotate(&mut self, wishes: Wishes) {
