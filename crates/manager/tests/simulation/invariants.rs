@@ -6,7 +6,7 @@ use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocatio
 use gleaner_wire::control::Command::{Add, Remove, Update};
 use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
 
-use crate::cast::{Config, JOBS};
+use crate::cast::{Config, JOBS, VNODES};
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
@@ -231,8 +231,11 @@ pub(crate) fn may_unpark(before: &Census) -> bool {
 
 /// For a step in which a change was rejected, when the manager had nothing else to do.
 pub(crate) fn check_rejection(effects: &[Effect], collectors: &Collectors) {
+    let drops_candidate = effects.iter().any(|effect| matches!(effect, Effect::Retire(_)));
     for effect in effects {
         let is_harmful = match effect {
+            // A virtual node that has left its file may have stayed only for the candidate.
+            Effect::Publish(ConfigFrame::Delete(id)) if VNODES.iter().any(|it| it.id == id) => !drops_candidate,
             Effect::Retire(it) => collectors.instances.get(it).is_some_and(|it| it.phase == Phase::Installed),
             Effect::Publish(frame) => !matches!(frame, ConfigFrame::Status(..)),
             _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..)),
