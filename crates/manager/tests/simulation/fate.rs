@@ -24,10 +24,10 @@ pub(crate) struct Fate {
     pub(crate) faults: u32,
     /// Quarantines last, so in most histories there are none.
     pub(crate) has_quarantines: bool,
-    /// How many configurations in a hundred name a virtual node.
-    lodgers: u32,
+    /// Whether most jobs name one virtual node that is slow to appear. It takes that to make a composite.
+    is_crowded: bool,
     rng: Rng,
-    jobs: Vec<Thing>,
+    jobs: &'static [Thing],
     agenda: BTreeMap<(Time, u32), Arrival>,
     counter: u32,
 }
@@ -37,9 +37,10 @@ impl Fate {
     pub(crate) fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let (faults, has_quarantines) = ([3, 15, 40][rng.u32(..3) as usize], rng.u32(..4) == 0);
-        let lodgers = if rng.u32(..3) == 0 { 90 } else { 25 };
-        let jobs = JOBS[[0..1, 0..3, 2..3, 3..5, 0..5, 0..5][rng.u32(..6) as usize].clone()].to_vec();
-        Self { now: 0, faults, has_quarantines, lodgers, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
+        let is_crowded = rng.u32(..4) == 0;
+        let casts = [&JOBS[..], &JOBS[..3], &JOBS[..1], &JOBS[2..3], &JOBS[3..]];
+        let jobs = casts[rng.u32(..if is_crowded { 2 } else { 5 }) as usize];
+        Self { now: 0, faults, has_quarantines, is_crowded, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
     }
 
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
@@ -80,15 +81,23 @@ impl Fate {
     }
 
     pub(crate) fn job(&mut self) -> Thing {
-        let place = self.below(self.jobs.len() as u64);
-        self.jobs[place as usize]
+        self.pick(self.jobs)
+    }
+
+    /// A virtual node, or else a job.
+    pub(crate) fn thing(&mut self) -> Thing {
+        if self.chance(if self.is_crowded { 12 } else { 22 }) { self.pick(&VNODES) } else { self.job() }
     }
 
     pub(crate) fn config(&mut self) -> Config {
         Config {
             revision: self.fresh(),
             is_valid: !self.chance(10),
-            vnode: self.chance(self.lodgers).then(|| self.pick(&VNODES)),
+            vnode: if self.is_crowded && self.chance(85) {
+                Some(VNODES[0])
+            } else {
+                self.chance(30).then(|| self.pick(&VNODES))
+            },
             retry: self.pick(&[None, None, None, Some(0), Some(20)]),
         }
     }

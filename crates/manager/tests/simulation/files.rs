@@ -6,7 +6,7 @@ use gleaner_config::{CommonKeys, Job, Node, Vnode};
 use gleaner_manager::{ModuleSpec, Proposal, Source, Wishes};
 use gleaner_wire::control::SourceType::{self, Discovered, Stock, User};
 
-use crate::cast::{Config, MODULES, SINGLE, Thing, VNODES};
+use crate::cast::{Config, MODULES, SINGLE, Thing};
 use crate::fate::Fate;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Files {
 
     /// Adds a virtual node, or a job that may be stronger than another, weaker, or an alternative to it.
     fn write(&mut self, fate: &mut Fate) {
-        let thing = if fate.chance(25) { fate.pick(&VNODES) } else { fate.job() };
+        let thing = fate.thing();
         let rank = if thing.is_vnode() { User } else { fate.pick(&[Stock, Discovered, User, User]) };
         self.entries.retain(|entry| !thing.is_vnode() || entry.thing != thing);
         self.entries.push(Entry { thing, rank, config: Self::config(thing, fate) });

@@ -252,7 +252,9 @@ pub(crate) fn check_change(effects: &[Effect], files: &Files, collectors: &Colle
         let is_stopped = effects.iter().any(|effect| matches!(effect, Effect::Retire(it) if it == generation));
         // It may have been collecting on behalf of a successor from another module, which takes it along.
         let is_on = JOBS.into_iter().all(|job| job.full_name != it.thing.full_name || files.is_on(job));
-        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on), "{} is stopped", it.thing.id);
+        // Any change of its alternatives calls for a probe, which fails at once under a quarantine.
+        let is_sound = !collectors.is_spoiled(it.thing.full_name);
+        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on && is_sound), "{} is stopped", it.thing.id);
     }
 }
 

@@ -2,7 +2,6 @@
 
 use gleaner_wire::control::Command::{Add, Disable, Enable, Get, Remove, Restart, Schema, Test, Update, Userconfig};
 
-use crate::cast::VNODES;
 use crate::daemon::{Daemon, Order};
 use crate::fate::Fate;
 
@@ -10,7 +9,7 @@ use crate::fate::Fate;
 const TIMEOUTS: &[u64] = &[1, 3, 12, 60, 120, 120];
 
 pub(crate) fn command(daemon: &mut Daemon, fate: &mut Fate) {
-    let thing = if fate.chance(20) { fate.pick(&VNODES) } else { fate.job() };
+    let thing = fate.thing();
     let command = match fate.chance(80) {
         true => fate.pick(&[Add, Update, Update, Update, Enable, Enable, Disable, Restart, Restart, Remove]),
         false => fate.pick(&[Get, Schema, Test, Test, Userconfig]),
