@@ -68,9 +68,10 @@ fn a_seed_replays_exactly() {
 /// Returns whether the history passed. A panic in the manager fails it like a broken invariant.
 fn play(seed: u64, coverage: &mut Coverage, trace: &mut Trace) -> bool {
     let outcome = catch_unwind(AssertUnwindSafe(|| World::new(seed, coverage, trace).play()));
-    let complaint = outcome.as_ref().err().and_then(|panic| panic.downcast_ref::<String>());
-    trace.note(|| complaint.cloned().unwrap_or_default());
-    outcome.is_ok()
+    let Err(panic) = outcome else { return true };
+    let complaint = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    trace.note(|| complaint.unwrap_or_default().to_owned());
+    false
 }
 
 fn replay(seed: u64) -> (Vec<String>, bool) {
