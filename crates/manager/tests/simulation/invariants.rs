@@ -6,7 +6,7 @@ use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocatio
 use gleaner_wire::control::Command::{Add, Remove, Update};
 use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
 
-use crate::cast::{Config, JOBS};
+use crate::cast::{Config, JOBS, VNODES};
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
@@ -231,8 +231,11 @@ pub(crate) fn may_unpark(before: &Census) -> bool {
 
 /// For a step in which a change was rejected, when the manager had nothing else to do.
 pub(crate) fn check_rejection(effects: &[Effect], collectors: &Collectors) {
+    let drops_candidate = effects.iter().any(|effect| matches!(effect, Effect::Retire(_)));
     for effect in effects {
         let is_harmful = match effect {
+            // A virtual node that has left its file may have stayed only for the candidate.
+            Effect::Publish(ConfigFrame::Delete(id)) if VNODES.iter().any(|it| it.id == id) => !drops_candidate,
             Effect::Retire(it) => collectors.instances.get(it).is_some_and(|it| it.phase == Phase::Installed),
             Effect::Publish(frame) => !matches!(frame, ConfigFrame::Status(..)),
             _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..)),
@@ -249,7 +252,9 @@ pub(crate) fn check_change(effects: &[Effect], files: &Files, collectors: &Colle
         let is_stopped = effects.iter().any(|effect| matches!(effect, Effect::Retire(it) if it == generation));
         // It may have been collecting on behalf of a successor from another module, which takes it along.
         let is_on = JOBS.into_iter().all(|job| job.full_name != it.thing.full_name || files.is_on(job));
-        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on), "{} is stopped", it.thing.id);
+        // Any change of its alternatives calls for a probe, which fails at once under a quarantine.
+        let is_sound = !collectors.is_spoiled(it.thing.full_name);
+        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on && is_sound), "{} is stopped", it.thing.id);
     }
 }
 
