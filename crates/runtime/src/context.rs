@@ -1,6 +1,6 @@
 //! The handle that components hold.
 
-use std::fmt;
+use tokio::time::Instant;
 
 use crate::error::check_name;
 use crate::executor::Executor;
@@ -13,32 +13,24 @@ use crate::{Deadline, Error, GroupId, GroupState, Name, Report, Stall, TaskHandl
 ///
 /// Clones are the same group. Dropping a handle stops nothing: a group lasts while it has a handle, work or a child,
 /// and then leaves its parent.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Context {
-    group: Arc<Group>,
+    pub(crate) group: Arc<Group>,
 }
 
 impl Context {
-    pub(crate) fn new(group: Arc<Group>) -> Self {
-        Self { group }
-    }
-
-    pub(crate) fn group(&self) -> &Arc<Group> {
-        &self.group
-    }
-
-    pub(crate) fn resources(&self) -> &Arc<Resources> {
-        self.group.executor().resources()
+    pub(crate) fn resources(&self) -> &Resources {
+        self.group.resources()
     }
 
     /// The group's name, which other groups may share.
     pub fn name(&self) -> &str {
-        self.group.name()
+        &self.group.name
     }
 
     /// The group's identity, which is unique in the process.
     pub fn id(&self) -> GroupId {
-        self.group.id()
+        self.group.id
     }
 
     /// Where the group is in its life.
@@ -52,7 +44,7 @@ impl Context {
     /// group's report counts the refusal.
     pub fn child(&self, name: impl Into<Name>) -> Self {
         let name = name.into();
-        self.try_child(name.clone()).unwrap_or_else(|_| Self::new(self.group.closed_child(name)))
+        self.try_child(name.clone()).unwrap_or_else(|_| Self { group: self.group.closed_child(name) })
     }
 
     /// A new group under this one.
@@ -63,7 +55,7 @@ impl Context {
     pub fn try_child(&self, name: impl Into<Name>) -> Result<Self, Error> {
         let name = name.into();
         check_name(&name)?;
-        self.group.child(name, self.group.executor().clone()).map(Self::new)
+        self.group.child(name, self.group.executor.clone()).map(|group| Self { group })
     }
 
     /// A new group under this one whose tasks, and its descendants' tasks, run on a thread of their own.
@@ -100,7 +92,7 @@ impl Context {
     ) -> Result<Self, Error> {
         let name = name.into();
         check_name(&name)?;
-        Executor::runner(&self.group, name, Box::new(on_stall)).map(Self::new)
+        Executor::runner(&self.group, name, Box::new(on_stall)).map(|group| Self { group })
     }
 
     /// Starts a task in this group. `spec` is a name, or a [`TaskSpec`] to say more.
@@ -119,9 +111,9 @@ impl Context {
         let admitted = self.group.admit(spec.name, WorkKind::Task(spec.kind), Tag::NONE)?;
         // Each layer that a future is moved through can copy it onto the stack.
         Ok(if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
-            task::launch(admitted, spec.drop_on_cancel, Box::pin(future))
+            task::launch(admitted, spec.manner, Box::pin(future))
         } else {
-            task::launch(admitted, spec.drop_on_cancel, future)
+            task::launch(admitted, spec.manner, future)
         })
     }
 
@@ -145,20 +137,15 @@ impl Context {
         task.group == self.id()
     }
 
-    /// Has `task` dropped instead of polled again. Returns false if it is gone or is another group's.
-    pub fn abort(&self, task: TaskId) -> bool {
-        self.group.abort(task)
-    }
-
     /// Waits until `task` is gone. Returns false, at once, if it is another group's.
     pub async fn wait(&self, task: TaskId) -> bool {
         self.group.gone(task).await;
         self.owns(task)
     }
 
-    /// Aborts `task` and waits until it is gone. Returns false, at once, where [`abort`](Self::abort) does.
+    /// Aborts `task` and waits until it is gone. Returns false, at once, if it is gone or is another group's.
     pub async fn abort_and_wait(&self, task: TaskId) -> bool {
-        self.abort(task) && self.wait(task).await
+        self.group.abort(task) && self.wait(task).await
     }
 
     /// Ends this group and its descendants, and reports how that went.
@@ -176,12 +163,6 @@ impl Context {
     /// A [`shutdown`](Self::shutdown) with no time at all: tasks are aborted without a chance to clean up, and those
     /// not yet dropped are reported as remaining.
     pub fn shutdown_now(&self) -> Report {
-        self.group.shutdown_now()
-    }
-}
-
-impl fmt::Debug for Context {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("name", &self.name()).field("state", &self.state()).finish()
+        self.group.begin_shutdown(Instant::now()).finish()
     }
 }

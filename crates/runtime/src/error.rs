@@ -1,6 +1,6 @@
 //! What can go wrong, in forms that a caller can match on.
 
-use std::{fmt, io};
+use std::io;
 
 /// The cause of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +25,8 @@ pub enum ErrorKind {
 }
 
 /// Why the runtime refused a call or could not complete it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: Box<str>,
@@ -47,14 +48,6 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
-
 /// Fails with a configuration error that states `rule`, unless it `holds`.
 pub(crate) fn require(holds: bool, rule: &str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::new(ErrorKind::Configuration, rule)) }
@@ -66,24 +59,15 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
 }
 
 /// Why a task or thread ended without a result.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JoinError {
     /// It asked to be dropped on cancellation, and its group was cancelled.
+    #[error("the task was cancelled")]
     Cancelled,
     /// It was aborted, by a caller or by a shutdown, or its executor went away.
+    #[error("the task was aborted")]
     Aborted,
     /// It panicked with this message, while running or while being dropped.
+    #[error("the task panicked: {0}")]
     Panicked(String),
 }
-
-impl fmt::Display for JoinError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cancelled => f.write_str("the task was cancelled"),
-            Self::Aborted => f.write_str("the task was aborted"),
-            Self::Panicked(message) => write!(f, "the task panicked: {message}"),
-        }
-    }
-}
-
-impl std::error::Error for JoinError {}

@@ -2,41 +2,76 @@
 
 use std::num::NonZero;
 use std::sync::LazyLock;
+use std::thread;
 use std::time::Duration;
-use std::{fmt, thread};
 
 use tokio::runtime::{Builder, Handle, RuntimeFlavor};
 use tokio::time::Instant;
 
+use crate::blocking::{Gate, LaneLimits, Line, ThreadCache};
+use crate::budget::{Budget, KEY_CAPACITY, Share};
+use crate::durable::Registry;
 use crate::error::{check_name, require};
 use crate::executor::{Executor, Reactor};
 use crate::group::Group;
-use crate::sync::Arc;
-use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report, blocking, budget, durable};
+use crate::sync::{Arc, Mutex};
+use crate::{Context, Deadline, Error, ErrorKind, GroupState, Name, Report};
 
 /// What all the contexts of one owner have in common.
 pub(crate) struct Resources {
-    pub(crate) stack_size: Option<usize>,
-    pub(crate) cores: usize,
+    pub(crate) settings: OwnerBuilder,
     /// Ages are counted from here.
     pub(crate) born: Instant,
-    pub(crate) blocking: blocking::Shared,
-    pub(crate) budget: budget::Shared,
-    pub(crate) durable: durable::Shared,
+    pub(crate) threads: Arc<ThreadCache>,
+    pub(crate) lanes: Arc<Gate<3>>,
+    pub(crate) budget: Budget,
+    pub(crate) targets: Arc<Registry>,
 }
 
 /// The settings of an [`Owner`]. All are checked by [`build`](Self::build), before any thread starts.
+///
+/// ```
+/// use gleaner_runtime::{Owner, OwnerBuilder};
+///
+/// let owner = OwnerBuilder { memory_limit: Some(1 << 30), ..Owner::builder("demo") }.build()?;
+/// # owner.shutdown()?;
+/// # Ok::<(), gleaner_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct OwnerBuilder {
-    name: Name,
-    /// `None` runs tasks on the thread that calls `block_on`.
-    workers: Option<usize>,
-    stack_size: Option<usize>,
-    shutdown_timeout: Duration,
-    pub(crate) blocking: blocking::Settings,
-    pub(crate) budget: budget::Settings,
-    pub(crate) durable: durable::Settings,
+    /// The name of the root group and of the threads.
+    pub name: Name,
+    /// How many threads run tasks, by default one for each available core. See also [`current_thread`](Self::current_thread).
+    pub workers: Option<usize>,
+    /// The stack size, in bytes, of every thread started under this owner. The default is the standard library's.
+    pub stack_size: Option<usize>,
+    /// How long [`Owner::shutdown`] may take. The default is 30 seconds.
+    pub shutdown_timeout: Duration,
+    /// How many calls the three lanes run at once between them, from 3 to 512. The default is four for each core.
+    ///
+    /// Tokio's own blocking calls, such as its name look-ups, get threads besides: an eighth as many, and at least two.
+    /// [`Isolated`](crate::Isolated) executors do not draw on it.
+    pub blocking_capacity: usize,
+    /// The limits of the lanes, in the order of [`LaneKind`](crate::blocking::LaneKind).
+    pub lanes: [LaneLimits; 3],
+    /// How long a thread for blocking calls waits for another before it leaves. The default is 30 seconds.
+    pub keep_alive: Duration,
+    /// How many bytes the process may use, from which the [process budget](Context::budget) derives.
+    ///
+    /// The default is the first of these that exists:
+    ///
+    /// 1. the environment variable `GLEANER_RUNTIME_MEMORY_LIMIT`, a number of bytes;
+    /// 2. the tightest limit of the cgroups, v1 or v2, that the process is in or under;
+    /// 3. physical memory, as `/proc/meminfo` gives it;
+    /// 4. the most that a budget can hold, which also caps the result of the others.
+    pub memory_limit: Option<usize>,
+    /// How much of the memory limit goes to the process budget. The default is all of it.
+    pub memory_share: Share,
+    /// How many [`Key`](crate::budget::Key)s the tree of the process budget holds. The default is 4,096.
+    pub key_capacity: usize,
+    /// How many paths the [`durable`](crate::durable) writers can have written and not retired. The default is 4,096.
+    pub target_capacity: usize,
 }
 
 impl OwnerBuilder {
@@ -45,19 +80,9 @@ impl OwnerBuilder {
         Self { workers: None, ..self }
     }
 
-    /// Runs tasks on this many threads. The default is one for each available core.
+    /// Runs tasks on this many threads.
     pub fn workers(self, workers: usize) -> Self {
         Self { workers: Some(workers), ..self }
-    }
-
-    /// The stack size, in bytes, of every thread started under this owner. The default is the standard library's.
-    pub fn stack_size(self, bytes: usize) -> Self {
-        Self { stack_size: Some(bytes), ..self }
-    }
-
-    /// How long [`Owner::shutdown`] may take. The default is 30 seconds.
-    pub fn shutdown_timeout(self, shutdown_timeout: Duration) -> Self {
-        Self { shutdown_timeout, ..self }
     }
 
     /// Starts the runtime.
@@ -72,8 +97,8 @@ impl OwnerBuilder {
             .enable_all()
             .worker_threads(self.workers.unwrap_or(1))
             .thread_name(&*self.name)
-            .thread_keep_alive(self.blocking.keep_alive)
-            .max_blocking_threads(self.blocking.unmanaged_threads());
+            .thread_keep_alive(self.keep_alive)
+            .max_blocking_threads(self.unmanaged_threads());
         if let Some(bytes) = self.stack_size {
             tokio.thread_stack_size(bytes);
         }
@@ -85,23 +110,32 @@ impl OwnerBuilder {
         check_name(&self.name)?;
         require(self.workers != Some(0), "`workers` must be at least 1")?;
         require(self.stack_size != Some(0), "`stack_size` must not be zero")?;
+        require((3..=512).contains(&self.blocking_capacity), "`blocking_capacity` must be from 3 to 512")?;
+        require(self.lanes.iter().all(LaneLimits::are_nonzero), "no limit of a lane may be zero")?;
+        require(self.target_capacity > 0, "`target_capacity` must be at least 1")?;
+        let lines = self.lanes.map(|lane| Line::new(lane.ceiling.min(self.blocking_capacity), lane.queue_depth));
         Ok(Resources {
-            stack_size: self.stack_size,
-            cores: cores(),
+            settings: self.clone(),
             born: Instant::now(),
-            blocking: self.blocking.build(&self.name, self.stack_size)?,
-            budget: self.budget.build()?,
-            durable: self.durable.build()?,
+            threads: ThreadCache::new(format!("{}-io", self.name), self.stack_size, self.keep_alive),
+            lanes: Gate::new(self.blocking_capacity, lines),
+            budget: self.process_budget()?,
+            targets: Arc::new(Registry { capacity: self.target_capacity, histories: Mutex::default() }),
         })
     }
 
+    /// How many threads Tokio's own blocking calls get.
+    pub(crate) fn unmanaged_threads(&self) -> usize {
+        (self.blocking_capacity / 8).max(2)
+    }
+
     fn assemble(self, resources: Resources, handle: Handle, reactor: Option<Reactor>) -> Owner {
-        let root = Context::new(Group::root(self.name, Executor::on_tokio(&handle, Arc::new(resources))));
-        Owner { root, handle, reactor, shutdown_timeout: self.shutdown_timeout }
+        let group = Group::new(self.name, None, Executor::on_tokio(&handle, Arc::new(resources)), false);
+        Owner { root: Context { group }, handle, reactor }
     }
 }
 
-fn cores() -> usize {
+pub(crate) fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(4, NonZero::get));
     *CORES
 }
@@ -114,12 +148,12 @@ fn cores() -> usize {
 /// ```compile_fail,E0599
 /// let second = gleaner_runtime::Owner::builder("demo").build().unwrap().clone();
 /// ```
+#[derive(Debug)]
 pub struct Owner {
     root: Context,
     handle: Handle,
     /// `None` when the Tokio runtime is someone else's.
     reactor: Option<Reactor>,
-    shutdown_timeout: Duration,
 }
 
 impl Owner {
@@ -130,10 +164,14 @@ impl Owner {
             name: name.into(),
             workers: Some(cores),
             stack_size: None,
-            blocking: blocking::Settings::for_cores(cores),
-            budget: budget::Settings::default(),
-            durable: durable::Settings::default(),
             shutdown_timeout: Duration::from_secs(30),
+            blocking_capacity: (4 * cores).clamp(3, 512),
+            lanes: LaneLimits::for_cores(cores),
+            keep_alive: Duration::from_secs(30),
+            memory_limit: None,
+            memory_share: Share::All,
+            key_capacity: KEY_CAPACITY,
+            target_capacity: 4096,
         }
     }
 
@@ -178,7 +216,7 @@ impl Owner {
     ///
     /// As for `shutdown_by`.
     pub fn shutdown(self) -> Result<Report, Error> {
-        let timeout = self.shutdown_timeout;
+        let timeout = self.root.resources().settings.shutdown_timeout;
         self.shutdown_by(timeout)
     }
 
@@ -215,13 +253,7 @@ impl Drop for Owner {
             let aborted = self.root.shutdown_now().total().timed_out;
             tracing::warn!(owner = self.root.name(), aborted, "the owner was dropped without a shutdown");
         }
-        self.root.resources().blocking.close();
-    }
-}
-
-impl fmt::Debug for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Owner").field("root", &self.root).finish_non_exhaustive()
+        self.root.resources().threads.close();
     }
 }
 
@@ -230,7 +262,7 @@ mod tests {
     use std::future::pending;
 
     use super::*;
-    use crate::testing::{AMPLE, hang, holding, logged};
+    use crate::testing::{AMPLE, With, hang, holding, logged};
 
     #[test]
     fn bad_settings_are_refused() {
@@ -239,9 +271,9 @@ mod tests {
             Owner::builder(" "),
             Owner::builder("a\0b"),
             good().workers(0),
-            good().stack_size(0),
-            good().blocking_capacity(2),
-            good().blocking_capacity(513),
+            good().with(|it| it.stack_size = Some(0)),
+            good().with(|it| it.blocking_capacity = 2),
+            good().with(|it| it.blocking_capacity = 513),
         ] {
             assert_eq!(bad.build().unwrap_err().kind(), ErrorKind::Configuration);
         }
@@ -251,8 +283,8 @@ mod tests {
     #[test]
     fn defaults_follow_the_cores() {
         let (cores, defaults) = (thread::available_parallelism().unwrap().get(), Owner::builder("test"));
-        assert_eq!((defaults.workers, defaults.blocking.capacity), (Some(cores), (4 * cores).min(512)));
-        assert_eq!([defaults.blocking.keep_alive, defaults.shutdown_timeout], [Duration::from_secs(30); 2]);
+        assert_eq!((defaults.workers, defaults.blocking_capacity), (Some(cores), (4 * cores).min(512)));
+        assert_eq!([defaults.keep_alive, defaults.shutdown_timeout], [Duration::from_secs(30); 2]);
     }
 
     #[test]
@@ -268,8 +300,8 @@ mod tests {
         let [left, right] = ["left", "right"].map(|name| group.child(name));
         let _permit = left.budget().try_reserve(7).unwrap();
         assert_eq!(right.budget().snapshot().bytes, 7);
-        assert!(Arc::ptr_eq(left.resources(), right.resources()));
-        assert!(Arc::ptr_eq(left.group().executor(), right.group().executor()));
+        assert!(std::ptr::eq(left.resources(), right.resources()));
+        assert!(Arc::ptr_eq(&left.group.executor, &right.group.executor));
     }
 
     #[test]

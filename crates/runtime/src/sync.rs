@@ -1,5 +1,6 @@
 //! Every primitive that threads share, in one place so that loom can stand in for them in the `model` tests.
 
+use std::fmt;
 use std::pin::pin;
 use std::sync::PoisonError;
 pub(crate) use std::sync::{Arc, Weak, mpsc};
@@ -27,6 +28,22 @@ impl<T> Mutex<T> {
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// For a lock that two threads take in tight loops. Keeping away from it for a moment lets the holder take several
+    /// turns with the data in its own cache, and spares both a system call.
+    #[inline]
+    pub(crate) fn lock_patiently(&self) -> MutexGuard<'_, T> {
+        // Loom would explore every attempt.
+        let attempts = if cfg!(model) { 0 } else { 4 };
+        (0..attempts).find_map(|_| self.0.try_lock().inspect_err(|_| back_off()).ok()).unwrap_or_else(|| self.lock())
+    }
+}
+
+/// It leaves the content out, so that printing a handle takes no lock and shows no payload.
+impl<T> fmt::Debug for Mutex<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// Waits for `condition`. Whoever makes it true must then call `notify_waiters` on `changed`.
@@ -49,4 +66,16 @@ pub(crate) async fn race<T>(preferred: impl Future<Output = T>, other: impl Futu
         ready => ready,
     })
     .await
+}
+
+/// Leaves a contended cache line to the other thread for about a microsecond.
+#[cold]
+pub(crate) fn back_off() {
+    (0..32).for_each(|_| std::hint::spin_loop());
+}
+
+/// A number above zero that is higher than all that this process has been given before.
+pub(crate) fn unique() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

@@ -78,3 +78,14 @@ pub(crate) fn logged(body: impl FnOnce()) -> Vec<tracing::Level> {
     tracing::subscriber::with_default(levels.clone(), body);
     levels.0.lock().unwrap().clone()
 }
+
+/// Changes the fields of a builder within an expression.
+pub(crate) trait With: Sized {
+    fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+}
+
+impl With for crate::OwnerBuilder {}
+impl With for crate::durable::WriterBuilder {}

@@ -12,9 +12,14 @@ pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     })
 }
 
+/// Runs foreign code whose panic has nobody to go to, and logs that panic as one of `what`.
+pub(crate) fn contain(what: &str, work: impl FnOnce()) {
+    if let Err(panic) = catch(work) {
+        tracing::error!(panic, "{what} panicked");
+    }
+}
+
 /// Drops a result that nobody came for, without letting its destructor take the thread down.
 pub(crate) fn discard<T>(unclaimed: T) {
-    if let Err(panic) = catch(|| drop(unclaimed)) {
-        tracing::error!(panic, "the destructor of an unclaimed result panicked");
-    }
+    contain("the destructor of an unclaimed result", || drop(unclaimed));
 }

@@ -39,7 +39,7 @@ fn write_until_killed(target: &Path) {
     for generation in first.. {
         let snapshot = Snapshot { generation: Some(generation), ..Snapshot::new("state", target, content(generation)) };
         let mut receipt = writer.submit(snapshot).unwrap();
-        assert_eq!(owner.block_on(receipt.wait(AMPLE)), Outcome::Durable(receipt.version()));
+        assert_eq!(owner.block_on(receipt.wait(AMPLE)), Outcome::Durable(receipt.version));
         eprintln!("{generation}");
     }
 }

@@ -21,8 +21,11 @@ const fn row<const CALLERS: usize>(name: &'static str, goal: f64) -> Row {
 
 fn ours(callers: usize) -> f64 {
     let owner = harness::pinning(|| {
-        let builder = gleaner_runtime::Owner::builder("worker").workers(WORKERS).blocking_capacity(SLOTS);
-        builder.lane(LaneKind::Storage, |lane| (lane.ceiling, lane.queue_depth) = (SLOTS, 4 * SLOTS)).build().unwrap()
+        let mut builder = gleaner_runtime::Owner::builder("worker").workers(WORKERS);
+        builder.blocking_capacity = SLOTS;
+        let lane = &mut builder.lanes[LaneKind::Storage as usize];
+        (lane.ceiling, lane.queue_depth) = (SLOTS, 4 * SLOTS);
+        builder.build().unwrap()
     });
     let lane = owner.context().child("bench").lane(LaneKind::Storage);
     let time = owner.block_on(measure(callers, move || {

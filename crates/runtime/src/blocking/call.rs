@@ -4,34 +4,28 @@ use std::future::pending;
 
 use tokio::time::timeout_at;
 
-use super::cache::ThreadCache;
-use super::gate::{Gate, Job, Place, Turn};
-use super::terms::Terms;
+use super::gate::{Gate, Job, Place, Terms, Turn};
+use super::thread::ThreadCache;
 use crate::sync::{Arc, oneshot, race};
 use crate::{Error, ErrorKind, Name, unwind};
 
-/// What a gate is part of. A thread keeps it alive for as long as it serves the gate.
-pub(super) trait Host<const N: usize>: Send + Sync + 'static {
-    fn gate(&self) -> &Gate<N>;
-}
-
 pub(super) type Answer<T> = oneshot::Receiver<Result<T, Error>>;
 
-/// Runs `work` in a line of the host's gate.
+/// Runs `work` in a line of a gate.
 pub(super) async fn run<const N: usize, T: Send + 'static>(
-    host: &Arc<impl Host<N>>,
+    gate: &Arc<Gate<N>>,
     line: usize,
     terms: Terms,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Error> {
     let (group, (job, mut answer)) = (terms.group.clone(), package(terms.name.clone(), work));
-    let (place, turn) = host.gate().arrive(line, terms, job)?;
-    let caller = Caller(host.gate(), place);
-    dispatch(host, &group.executor().resources().blocking.threads, turn);
+    let (place, turn) = gate.arrive(line, terms, job)?;
+    let caller = Caller(gate, place);
+    dispatch(gate, &group.resources().threads, turn);
     loop {
         // Read before the review, so that a cancellation is either seen there or wakes us.
         let was_cancelled = group.is_cancelled();
-        let next_review = host.gate().review(place)?;
+        let next_review = gate.review(place)?;
         let cancelled = async {
             let () = if was_cancelled { pending().await } else { group.cancelled().await };
             None
@@ -66,15 +60,15 @@ pub(super) fn package<T: Send + 'static>(name: Name, work: impl FnOnce() -> T + 
 }
 
 /// Finds a thread for a call. If there is none, the call fails and its slot goes to the next.
-pub(super) fn dispatch<const N: usize>(host: &Arc<impl Host<N>>, threads: &Arc<ThreadCache>, mut next: Option<Turn>) {
+pub(super) fn dispatch<const N: usize>(gate: &Arc<Gate<N>>, threads: &Arc<ThreadCache>, mut next: Option<Turn>) {
     while let Some(turn) = next.take() {
         match threads.hire() {
             Ok(mailbox) => {
-                let host = host.clone();
-                mailbox.send(Box::new(move || host.gate().serve(turn))).expect("a thread waits for its mailbox");
+                let gate = gate.clone();
+                mailbox.send(Box::new(move || gate.serve(turn))).expect("a thread waits for its mailbox");
             }
             Err(error) => {
-                let (deliver, heir) = host.gate().take(turn, Err(error));
+                let (deliver, heir) = gate.take(turn, Err(error));
                 deliver();
                 next = heir;
             }

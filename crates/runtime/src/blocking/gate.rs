@@ -5,15 +5,14 @@
 //! under that lock too. Nothing is run, woken or dropped under it.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::cache::Delivery;
-use super::terms::{Standing, Terms};
-use crate::group::{Tag, Ticket};
-use crate::sync::{Mutex, Ordering};
-use crate::{Error, ErrorKind, TaskId, WorkKind};
+use super::thread::Delivery;
+use crate::group::{Group, Tag, Ticket};
+use crate::sync::{Arc, Mutex, unique};
+use crate::{Deadline, Error, ErrorKind, Name, TaskId, WorkKind};
 
 /// The slots that each line can count on. While it has no use for them, the others may.
 const RESERVED: usize = 1;
@@ -22,18 +21,19 @@ const RESERVED: usize = 1;
 pub(crate) type Job = Box<dyn FnOnce(Result<(), Error>) -> Delivery + Send>;
 
 /// `N` lines of calls under one capacity.
-pub(super) struct Gate<const N: usize>(Mutex<State<N>>);
+#[derive(Debug)]
+pub(crate) struct Gate<const N: usize>(Mutex<State<N>>);
 
 struct State<const N: usize> {
-    capacity: u32,
+    capacity: usize,
     closed: bool,
     lines: [Line; N],
 }
 
-pub(super) struct Line {
-    pub(super) ceiling: u32,
-    pub(super) depth: u32,
-    running: u32,
+pub(crate) struct Line {
+    pub(super) ceiling: usize,
+    depth: usize,
+    running: usize,
     /// In order of arrival. They start in that order too, so the first `running` are the ones that hold slots.
     calls: VecDeque<Call>,
 }
@@ -69,13 +69,12 @@ pub(super) struct Turn {
 type Refused = Vec<(Error, Call)>;
 
 impl<const N: usize> Gate<N> {
-    pub(super) fn new(capacity: usize, lines: [Line; N]) -> Self {
-        Self(Mutex::new(State { capacity: saturate(capacity), closed: false, lines }))
+    pub(crate) fn new(capacity: usize, lines: [Line; N]) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(State { capacity, closed: false, lines })))
     }
 
     /// Puts a call at the end of a line. If there is room for it, its turn comes at once.
     pub(super) fn arrive(&self, line: usize, terms: Terms, job: Job) -> Result<(Place, Option<Turn>), Error> {
-        static ARRIVALS: AtomicU64 = AtomicU64::new(0);
         let now = Instant::now();
         terms.check_may_start(now)?;
         let mut state = self.0.lock();
@@ -86,7 +85,7 @@ impl<const N: usize> Gate<N> {
         } else if state.is_full(&state.lines[line]) && terms.standing != Standing::Promised {
             return Err(terms.error(ErrorKind::Capacity, "found every slot taken and the queue full"));
         }
-        let place = Place { arrival: ARRIVALS.fetch_add(1, Ordering::Relaxed), line };
+        let place = Place { arrival: unique(), line };
         let call = Call { place, terms, since: now, abandoned: false, job: Some(job), entry: None };
         state.lines[line].calls.push_back(call);
         let (turn, refused) = state.advance(now);
@@ -157,7 +156,7 @@ impl<const N: usize> Gate<N> {
     pub(super) fn close(&self) {
         let mut state = self.0.lock();
         state.closed = true;
-        let queued = state.lines.iter_mut().flat_map(|line| line.calls.drain(line.running as usize..));
+        let queued = state.lines.iter_mut().flat_map(|line| line.calls.drain(line.running..));
         let refused = queued.map(|call| (call.terms.error(ErrorKind::Closed, "is closed"), call)).collect();
         drop(state);
         refuse(refused);
@@ -170,19 +169,20 @@ impl<const N: usize> Gate<N> {
 
 impl<const N: usize> State<N> {
     fn has_room(&self, line: &Line) -> bool {
-        line.running < line.ceiling && self.lines.iter().map(|line| line.running).sum::<u32>() < self.capacity
+        line.running < line.ceiling && self.lines.iter().map(|line| line.running).sum::<usize>() < self.capacity
     }
 
     fn is_full(&self, line: &Line) -> bool {
-        line.queued() >= line.depth as usize && !self.has_room(line)
+        line.queued() >= line.depth && !self.has_room(line)
     }
 
     /// The head of a line that is below its reservation, or else whoever has waited longest.
     fn next_in_turn(&self) -> Option<Place> {
-        let heads = self.lines.iter().filter(|line| self.has_room(line)).filter_map(|line| {
-            let running = line.running as usize;
-            Some((running >= RESERVED, line.calls.get(running)?.place))
-        });
+        let heads = self
+            .lines
+            .iter()
+            .filter(|line| self.has_room(line))
+            .filter_map(|line| Some((line.running >= RESERVED, line.calls.get(line.running)?.place)));
         heads.min().map(|(_, place)| place)
     }
 
@@ -191,7 +191,7 @@ impl<const N: usize> State<N> {
         let mut refused = Vec::new();
         while let Some(place) = self.next_in_turn() {
             let line = &mut self.lines[place.line];
-            match line.calls[line.running as usize].start(now) {
+            match line.calls[line.running].start(now) {
                 Ok(turn) => {
                     line.running += 1;
                     return (Some(turn), refused);
@@ -204,17 +204,17 @@ impl<const N: usize> State<N> {
 }
 
 impl Line {
-    pub(super) fn new(ceiling: usize, depth: usize) -> Self {
-        Self { ceiling: saturate(ceiling), depth: saturate(depth), running: 0, calls: VecDeque::new() }
+    pub(crate) fn new(ceiling: usize, depth: usize) -> Self {
+        Self { ceiling, depth, running: 0, calls: VecDeque::new() }
     }
 
     /// The calls that hold slots, oldest first.
     pub(super) fn running(&self) -> impl ExactSizeIterator<Item = &Call> {
-        self.calls.iter().take(self.running as usize)
+        self.calls.iter().take(self.running)
     }
 
     pub(super) fn queued(&self) -> usize {
-        self.calls.len() - self.running as usize
+        self.calls.len() - self.running
     }
 
     fn position(&self, place: Place) -> Option<usize> {
@@ -236,7 +236,7 @@ impl Line {
 
     fn remove(&mut self, place: Place) -> Option<Call> {
         let call = self.calls.remove(self.position(place)?)?;
-        self.running -= u32::from(call.entry.is_some());
+        self.running -= usize::from(call.entry.is_some());
         if self.calls.is_empty() {
             // There can be an executor for every job, and most are idle.
             self.calls.shrink_to_fit();
@@ -248,11 +248,8 @@ impl Line {
 impl Call {
     fn start(&mut self, now: Instant) -> Result<Turn, Error> {
         self.terms.check_may_start(now)?;
-        let (name, group) = (self.terms.name.clone(), &self.terms.group);
-        let (ticket, entry) = match self.terms.standing {
-            Standing::Ordinary => group.admit(name, WorkKind::Blocking, Tag::NONE)?,
-            Standing::Leased | Standing::Promised => group.admit_leased(name)?,
-        };
+        let tag = if self.terms.standing == Standing::Ordinary { Tag::NONE } else { Tag::LEASED };
+        let (ticket, entry) = self.terms.group.admit(self.terms.name.clone(), WorkKind::Blocking, tag)?;
         self.entry = Some(entry);
         self.since = self.since.max(now);
         Ok(Turn { place: self.place, job: self.job.take().expect("a call starts once"), ticket })
@@ -267,6 +264,70 @@ fn refuse(refused: Refused) {
     }
 }
 
-pub(super) fn saturate(count: usize) -> u32 {
-    count.try_into().unwrap_or(u32::MAX)
+/// The resolution of Tokio's timers.
+const TICK: Duration = Duration::from_millis(1);
+
+/// How long a caller is prepared to wait. `None` is for ever.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Timeouts {
+    /// The longest wait for a slot.
+    pub(super) queue: Option<Duration>,
+    /// The longest wait for the result, from when the call starts.
+    pub(super) result: Option<Duration>,
+    /// When both waits end, whatever is left of them. No call starts after it.
+    pub(super) deadline: Option<Deadline>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Ordinary,
+    /// It may start even though its group is stopping.
+    Leased,
+    /// Leased, and sure of a place in the queue: it is work that was accepted under bounds of its own.
+    Promised,
+}
+
+pub(super) struct Terms {
+    pub(super) name: Name,
+    pub(super) group: Arc<Group>,
+    pub(super) standing: Standing,
+    pub(super) timeouts: Timeouts,
+    pub(super) slow_after: Duration,
+}
+
+impl Terms {
+    pub(super) fn check_may_start(&self, now: Instant) -> Result<(), Error> {
+        if self.group.is_cancelled() && self.standing == Standing::Ordinary {
+            return Err(self.group.closed_error());
+        }
+        self.end(now, None, now, "had no free slot in time").map(drop)
+    }
+
+    /// Fails if a call that was queued or started at `since` is out of time, and otherwise says when to ask again.
+    pub(super) fn review(&self, started: bool, since: Instant, now: Instant) -> Result<Option<Instant>, Error> {
+        if started {
+            return self.end(since, self.timeouts.result, now, "did not return in time");
+        }
+        self.check_may_start(now)?;
+        let end = self.end(since, self.timeouts.queue, now, "had no free slot in time")?;
+        // Its caller is not woken when it starts, so allow for its starting right now.
+        Ok(earlier(end, self.timeouts.result.and_then(|timeout| now.checked_add(timeout.max(TICK)))))
+    }
+
+    /// When a wait ends, or an error if it already has.
+    fn end(&self, since: Instant, limit: Option<Duration>, now: Instant, what: &str) -> Result<Option<Instant>, Error> {
+        match earlier(limit.and_then(|limit| since.checked_add(limit)), self.timeouts.deadline.map(Deadline::instant)) {
+            Some(end) if end <= now => Err(self.error(ErrorKind::TimedOut, what)),
+            end => Ok(end),
+        }
+    }
+
+    pub(super) fn error(&self, kind: ErrorKind, what: &str) -> Error {
+        Error::new(kind, format!("`{}` {what}", self.name))
+    }
+}
+
+/// `None` stands for never.
+pub(super) fn earlier<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
+    one.into_iter().chain(other).min()
 }

@@ -1,15 +1,14 @@
 //! A group's way into one of the lanes that the whole process shares.
 
-use std::fmt;
+use std::time::Duration;
 
 use serde::Serialize;
 
-use super::gate::Job;
-use super::terms::{Standing, Terms, Timeouts, earlier};
-use super::{LaneTotals, RunningCall, call};
+use super::call;
+use super::gate::{Call, Job, Standing, Terms, Timeouts, earlier};
 use crate::group::Group;
-use crate::owner::Resources;
 use crate::sync::{Arc, Mutex};
+use crate::time::FOREVER;
 use crate::{Deadline, Error, ErrorKind, GroupState, Name};
 
 /// The three kinds of short blocking work. Each has its own queue, so that a flood of one does not hold up the others.
@@ -36,23 +35,20 @@ pub enum LaneKind {
 ///     lane.close().await;
 /// }
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Lane {
-    group: Arc<Group>,
-    kind: LaneKind,
-    lease: Option<Arc<Lease>>,
+    pub(super) group: Arc<Group>,
+    pub(super) kind: LaneKind,
+    pub(super) lease: Option<Arc<Lease>>,
 }
 
-struct Lease {
+#[derive(Debug)]
+pub(super) struct Lease {
     calls_left: Mutex<usize>,
     deadline: Deadline,
 }
 
 impl Lane {
-    pub(super) fn new(group: Arc<Group>, kind: LaneKind) -> Self {
-        Self { group, kind, lease: None }
-    }
-
     /// Waits for a slot, then runs `work` on another thread. Both waits have the lane's timeouts.
     ///
     /// If the future is dropped while it waits for a slot, `work` never runs. If it is dropped later, `work` runs on
@@ -70,33 +66,28 @@ impl Lane {
         name: impl Into<Name>,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        self.run_within(name, Timeouts::default(), work).await
+        self.run_by(name, self.group.resources().born + FOREVER, work).await
     }
 
-    /// [`run`](Self::run), with other limits on the waiting.
+    /// [`run`](Self::run), but both waits end at `deadline` at the latest, and no call starts after it.
     ///
     /// # Errors
     ///
     /// As for `run`.
-    pub async fn run_within<T: Send + 'static>(
+    pub async fn run_by<T: Send + 'static>(
         &self,
         name: impl Into<Name>,
-        timeouts: Timeouts,
+        deadline: impl Into<Deadline>,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        let limits = &self.resources().blocking.limits[self.kind as usize];
-        let timeouts = Timeouts {
-            queue: timeouts.queue.or(Some(limits.queue_timeout)),
-            result: timeouts.result.or(Some(limits.result_timeout)),
-            deadline: earlier(timeouts.deadline, self.lease.as_ref().map(|lease| lease.deadline)),
-        };
-        let terms =
-            self.terms(name.into(), self.lease.as_ref().map_or(Standing::Ordinary, |_| Standing::Leased), timeouts);
+        let mut terms = self.terms(name.into(), Standing::Ordinary, Some(deadline.into()));
         if let Some(lease) = &self.lease {
+            terms.standing = Standing::Leased;
+            terms.timeouts.deadline = earlier(terms.timeouts.deadline, Some(lease.deadline));
             let mut left = lease.calls_left.lock();
             *left = left.checked_sub(1).ok_or_else(|| terms.error(ErrorKind::Closed, "found its lease used up"))?;
         }
-        call::run(self.resources(), self.kind as usize, terms, work).await
+        call::run(&self.group.resources().lanes, self.kind as usize, terms, work).await
     }
 
     /// A handle on the same lane that cancellation and shutdown do not stop, for final I/O.
@@ -117,35 +108,104 @@ impl Lane {
 
     /// The load of the lane, from all groups. It allocates nothing.
     pub fn totals(&self) -> LaneTotals {
-        LaneTotals::of(&self.resources().blocking.lanes, self.kind)
+        self.group.resources().lanes.with_line(self.kind as usize, |line| LaneTotals {
+            lane: self.kind,
+            ceiling: line.ceiling,
+            queued: line.queued(),
+            running: line.running().len(),
+            abandoned: line.running().filter(|call| call.abandoned).count(),
+            oldest: line.running().next().map(|call| call.since.elapsed()).unwrap_or_default(),
+        })
     }
 
     /// The calls that are running in the lane, from all groups, oldest first.
     pub fn calls(&self) -> Vec<RunningCall> {
-        let lanes = &self.resources().blocking.lanes;
-        lanes.with_line(self.kind as usize, |line| line.running().map(RunningCall::of).collect())
+        let describe = |call: &Call| RunningCall {
+            name: call.terms.name.clone(),
+            age: call.since.elapsed(),
+            abandoned: call.abandoned,
+        };
+        self.group.resources().lanes.with_line(self.kind as usize, |line| line.running().map(describe).collect())
     }
 
     /// Queues a call that nobody awaits, whatever the state of the group and however long the queue.
     pub(crate) fn detach(&self, name: Name, job: Job) {
-        let (resources, terms) = (self.resources(), self.terms(name, Standing::Promised, Timeouts::default()));
-        let arrival = resources.blocking.lanes.arrive(self.kind as usize, terms, job);
+        let (resources, terms) = (self.group.resources(), self.terms(name, Standing::Promised, None));
+        let arrival = resources.lanes.arrive(self.kind as usize, terms, job);
         let (_, turn) = arrival.expect("a lane is never closed, and nothing else refuses a promised call");
-        call::dispatch(resources, &resources.blocking.threads, turn);
+        call::dispatch(&resources.lanes, &resources.threads, turn);
     }
 
-    fn terms(&self, name: Name, standing: Standing, timeouts: Timeouts) -> Terms {
-        let slow_after = self.resources().blocking.limits[self.kind as usize].slow_after;
-        Terms { name, group: self.group.clone(), standing, timeouts, slow_after }
-    }
-
-    fn resources(&self) -> &Arc<Resources> {
-        self.group.executor().resources()
+    fn terms(&self, name: Name, standing: Standing, deadline: Option<Deadline>) -> Terms {
+        let limits = &self.group.resources().settings.lanes[self.kind as usize];
+        let timeouts = Timeouts { queue: Some(limits.queue_timeout), result: Some(limits.result_timeout), deadline };
+        Terms { name, group: self.group.clone(), standing, timeouts, slow_after: limits.slow_after }
     }
 }
 
-impl fmt::Debug for Lane {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Lane").field("kind", &self.kind).field("group", &self.group.name()).finish_non_exhaustive()
+/// The bounds of one lane, in [`OwnerBuilder::lanes`](crate::OwnerBuilder::lanes). None may be zero.
+///
+/// With P available cores, the defaults are:
+///
+/// | Lane | `ceiling` | `queue_depth` |
+/// | --- | --- | --- |
+/// | Storage | 4P | 16P |
+/// | Metadata | 2P | 8P |
+/// | CPU | P, and at least 2 | 4P, and at least 8 |
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LaneLimits {
+    /// The most calls that it runs at once, if the owner's capacity allows.
+    pub ceiling: usize,
+    /// The most callers that wait for a slot. One more is refused.
+    pub queue_depth: usize,
+    /// The longest wait for a slot. The default is 5 seconds.
+    pub queue_timeout: Duration,
+    /// The longest wait for a result, from when the call starts. The default is 30 seconds.
+    pub result_timeout: Duration,
+    /// A call that has run this long is logged as a warning when it ends. The default is 1 second.
+    pub slow_after: Duration,
+}
+
+impl LaneLimits {
+    pub(crate) fn for_cores(cores: usize) -> [Self; 3] {
+        let [queue_timeout, result_timeout, slow_after] = [5, 30, 1].map(Duration::from_secs);
+        let sizes = [(4 * cores, 16 * cores), (2 * cores, 8 * cores), (cores.max(2), (4 * cores).max(8))];
+        sizes.map(|(ceiling, queue_depth)| Self { ceiling, queue_depth, queue_timeout, result_timeout, slow_after })
     }
+
+    pub(crate) fn are_nonzero(&self) -> bool {
+        self.ceiling.min(self.queue_depth) > 0
+            && !self.queue_timeout.min(self.result_timeout).min(self.slow_after).is_zero()
+    }
+}
+
+/// The load of one lane at one moment, from all the groups of its owner. It holds no names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LaneTotals {
+    /// Which lane it is.
+    pub lane: LaneKind,
+    /// The most calls that it can run at once: its own ceiling, or the owner's capacity if that is less.
+    pub ceiling: usize,
+    /// Callers waiting for a slot.
+    pub queued: usize,
+    /// Calls that hold a slot.
+    pub running: usize,
+    /// Those of the running calls whose callers have timed out or left.
+    pub abandoned: usize,
+    /// How long the oldest running call has run, or zero if there is none.
+    pub oldest: Duration,
+}
+
+/// A call that holds a slot.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RunningCall {
+    /// The name that its caller gave it.
+    pub name: Name,
+    /// How long it has run.
+    pub age: Duration,
+    /// Whether its caller has timed out or left.
+    pub abandoned: bool,
 }

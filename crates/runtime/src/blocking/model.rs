@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use loom::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use loom::sync::atomic::AtomicUsize;
+use loom::sync::atomic::Ordering::SeqCst;
 use loom::thread::{self, JoinHandle};
 use tokio::sync::oneshot::error::TryRecvError;
 
 use super::call::{Answer, package};
-use super::gate::{Gate, Line, Place, Turn};
-use super::terms::{Standing, Terms, Timeouts};
+use super::gate::{Gate, Line, Place, Standing, Terms, Timeouts, Turn};
 use crate::sync::Arc;
 use crate::{Context, Owner};
 
 /// One slot, which two lines share.
 struct Rig {
-    gate: Gate<2>,
+    gate: Arc<Gate<2>>,
     context: Context,
     inside: AtomicUsize,
 }
@@ -23,7 +23,7 @@ impl Rig {
     fn arrive(self: &Arc<Self>, line: usize) -> (Place, Option<Turn>, Answer<()>) {
         // With no time to wait, a review withdraws the call unless it has started.
         let timeouts = Timeouts { queue: Some(Duration::ZERO), ..Timeouts::default() };
-        let (rig, group) = (self.clone(), self.context.group().clone());
+        let (rig, group) = (self.clone(), self.context.group.clone());
         let terms =
             Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after: Duration::MAX };
         let (job, answer) = package("call".into(), move || {

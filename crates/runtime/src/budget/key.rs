@@ -6,7 +6,7 @@ use tokio::time::timeout_at;
 
 use super::meter::{Amount, Role, Wakeups};
 use super::{Budget, Limit, Snapshot};
-use crate::sync::{Arc, Mutex};
+use crate::sync::{Arc, Mutex, unique};
 use crate::{Deadline, Error, ErrorKind};
 
 /// The right to close and retire one generation of a named budget, from [`Budget::key`].
@@ -16,7 +16,8 @@ use crate::{Deadline, Error, ErrorKind};
 #[derive(Clone, Debug)]
 pub struct Key {
     budget: Budget,
-    generation: u64,
+    /// A number that is higher for each later key.
+    pub generation: u64,
 }
 
 impl Budget {
@@ -37,11 +38,6 @@ impl Key {
     /// The key's budget. Clone it for those who reserve, since it gives no way to close the key.
     pub fn budget(&self) -> &Budget {
         &self.budget
-    }
-
-    /// A number that is higher for each later key of the tree.
-    pub fn generation(&self) -> u64 {
-        self.generation
     }
 
     /// Makes the budget and all under it refuse reservations, growth, incoming permits and pushes, and wakes their
@@ -72,20 +68,8 @@ type Slot = (usize, Box<str>);
 
 /// The names that the keys of one tree have taken.
 pub(super) struct Names {
-    capacity: usize,
-    register: Mutex<Register>,
-}
-
-#[derive(Default)]
-struct Register {
-    generations: HashMap<Slot, u64>,
-    latest: u64,
-}
-
-impl Names {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, register: Mutex::default() }
-    }
+    pub(super) capacity: usize,
+    pub(super) generations: Mutex<HashMap<Slot, u64>>,
 }
 
 /// One generation's hold on a name.
@@ -98,23 +82,22 @@ pub(super) struct Lease {
 impl Lease {
     fn take(parent: &Budget, name: &str) -> Result<Self, Error> {
         let (names, slot) = (&parent.0.names, (Arc::as_ptr(&parent.0).addr(), name.into()));
-        let fail = |kind, why| Err(Error::new(kind, format!("cannot add key `{}/{name}`: {why}", parent.path())));
-        let mut register = names.register.lock();
-        if register.generations.contains_key(&slot) {
+        let fail = |kind, why| Err(Error::new(kind, format!("cannot add key `{}/{name}`: {why}", parent.0.meter.path)));
+        let mut generations = names.generations.lock();
+        if generations.contains_key(&slot) {
             return fail(ErrorKind::Configuration, "the name is taken until its key is retired");
         }
-        if register.generations.len() == names.capacity {
+        if generations.len() == names.capacity {
             return fail(ErrorKind::Capacity, "the tree is at its `key_capacity`");
         }
-        register.latest += 1;
-        let generation = register.latest;
-        register.generations.insert(slot.clone(), generation);
+        let generation = unique();
+        generations.insert(slot.clone(), generation);
         Ok(Self { names: names.clone(), slot, generation })
     }
 
     /// Frees the name, unless a later generation has it by now.
     fn end(&self) {
-        let generations = &mut self.names.register.lock().generations;
+        let generations = &mut self.names.generations.lock();
         if generations.get(&self.slot) == Some(&self.generation) {
             generations.remove(&self.slot);
         }

@@ -1,7 +1,6 @@
 //! The settings of one budget, and the meters that they call for.
 
-use super::bucket::Rate;
-use super::meter::{Amount, Meter, Role};
+use super::meter::{Amount, Meter, Rate, Role};
 use crate::Error;
 use crate::error::require;
 use crate::sync::Arc;
@@ -17,7 +16,6 @@ pub struct Limit {
     bytes: Option<u64>,
     rate: Option<Rate>,
     reserve: Amount,
-    reserved_rate: Option<Rate>,
 }
 
 /// A level's own meter, and its whole chain.
@@ -49,34 +47,27 @@ impl Limit {
         Self { reserve: Amount { count: count as u64, bytes: bytes as u64 }, ..self }
     }
 
-    /// Keeps this much of the [`rate`](Self::rate) for [control](super::Cost::control) work.
-    pub fn control_rate(self, per_second: u32, burst: u32) -> Self {
-        Self { reserved_rate: Some(Rate { per_second, burst }), ..self }
-    }
-
     /// The meters of a level with this limit, under the chain `above`.
     pub(super) fn meters(self, path: Arc<str>, role: Role, above: &[Arc<Meter>]) -> Result<Meters, Error> {
         let check = |holds, rule| require(holds, &format!("budget `{path}`: {rule}"));
-        let ancestors = || above.iter().filter(|meter| meter.role != Role::Data);
 
-        let most = ancestors().next().map_or(Amount::MAX, |parent| parent.capacity);
+        let most = above.iter().find(|meter| meter.role != Role::Data).map_or(Amount::MAX, |parent| parent.capacity);
         let capacity = Amount { count: self.count.unwrap_or(most.count), bytes: self.bytes.unwrap_or(most.bytes) };
         check((1..=most.count).contains(&capacity.count), format!("`count` must be from 1 to {}", most.count))?;
         check((1..=most.bytes).contains(&capacity.bytes), format!("`bytes` must be from 1 to {}", most.bytes))?;
         check(self.reserve.exceeds(capacity).is_none(), "`control_reserve` must be within the limit".into())?;
 
         if let Some(rate) = self.rate {
-            let mut buckets = ancestors().filter_map(|meter| meter.bucket.as_ref());
-            let is_within = buckets.all(|bucket| bucket.rate.checked_sub(rate).is_some());
+            let mut buckets = above.iter().filter_map(|meter| meter.bucket.as_ref());
+            let is_within =
+                buckets.all(|bucket| rate.per_second <= bucket.rate.per_second && rate.burst <= bucket.rate.burst);
             check(rate.per_second > 0 && rate.burst > 0, "`rate` must not be zero".into())?;
             check(is_within, "`rate` must not be above an ancestor's".into())?;
         }
-        let data_rate = self.reserved_rate.and_then(|reserved| self.rate?.checked_sub(reserved));
-        check(data_rate.is_some() == self.reserved_rate.is_some(), "`control_rate` must be within `rate`".into())?;
 
         // Data passes its own meter first, so that not even a reservation about to be refused touches the reserve.
-        let data = (self.reserve != Amount::ZERO || data_rate.is_some())
-            .then(|| Meter::new(path.clone(), Role::Data, capacity.less(self.reserve), data_rate));
+        let data = (self.reserve != Amount::ZERO)
+            .then(|| Meter::new(path.clone(), Role::Data, capacity.less(self.reserve), None));
         let own = Meter::new(path, role, capacity, self.rate);
         Ok((own.clone(), data.into_iter().chain([own]).chain(above.iter().cloned()).collect()))
     }

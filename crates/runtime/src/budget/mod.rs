@@ -14,7 +14,7 @@
 //! // Uploads can fill the server, but for the room that is kept for replies.
 //! let upload = uploads.try_reserve(900)?;
 //! let refusal = uploads.try_reserve(1).unwrap_err();
-//! assert_eq!((refusal.budget(), refusal.reason()), ("server", Reason::Bytes));
+//! assert_eq!((&*refusal.budget, refusal.reason), ("server", Reason::Bytes));
 //! let reply = server.try_reserve(Cost::control(100))?;
 //! drop((upload, reply));
 //!
@@ -48,38 +48,31 @@
 //! Rates and ages follow Tokio's clock, which a test can pause and advance. Only [`Queue::push`] and [`Key::retire`]
 //! need a Tokio runtime, for their timers.
 
-mod bucket;
-mod chain;
 mod key;
 mod limit;
 mod meter;
 mod permit;
 mod process;
 mod queue;
-mod refusal;
-mod tally;
 
 use std::fmt;
 
 use serde::Serialize;
 
-use self::chain::Chain;
 pub use self::key::Key;
 use self::key::{Lease, Names};
 pub use self::limit::Limit;
-use self::meter::{Amount, Meter, Role, Wakeups};
-pub use self::permit::{Cost, Permit};
+use self::meter::{Amount, Chain, Meter, Role, Wakeups};
+pub use self::permit::{Cost, Permit, Reason, Refusal, Rejected};
 pub use self::process::Share;
-pub(crate) use self::process::{Settings, Shared};
 pub use self::queue::{Policy, Queue, QueueSnapshot};
-pub use self::refusal::{Reason, Refusal, Rejected};
-use self::tally::{Event, Tally};
 use crate::Error;
 use crate::error::require;
-use crate::sync::{Arc, Ordering};
+use crate::sync::primitives::atomic::AtomicU64;
+use crate::sync::{Arc, Mutex, Ordering};
 
 /// How many keys a tree holds unless told otherwise.
-const KEY_CAPACITY: usize = 4096;
+pub(crate) const KEY_CAPACITY: usize = 4096;
 
 /// A handle on one level of a tree of limits. Clones are the same budget.
 #[derive(Clone)]
@@ -139,16 +132,11 @@ impl Budget {
         Self::with_key_capacity(name, limit, KEY_CAPACITY)
     }
 
-    /// The root of a new tree that holds up to `keys` [`Key`]s.
-    ///
-    /// # Errors
-    ///
-    /// As for [`new`](Self::new), or if `keys` is zero.
-    pub fn with_key_capacity(name: &str, limit: Limit, keys: usize) -> Result<Self, Error> {
+    fn with_key_capacity(name: &str, limit: Limit, keys: usize) -> Result<Self, Error> {
         check_name(name)?;
         require(keys > 0, "`key_capacity` must be at least 1")?;
         let (meter, chain) = limit.meters(name.into(), Role::Permanent, &[])?;
-        let names = Arc::new(Names::new(keys));
+        let names = Arc::new(Names { capacity: keys, generations: Mutex::default() });
         Ok(Self(Arc::new(Level { meter, chain, tally: Arc::default(), names, lease: None, _parent: None })))
     }
 
@@ -183,11 +171,6 @@ impl Budget {
                 result => return result.map_err(|refusal| self.refuse(refusal)),
             }
         }
-    }
-
-    /// The names from the root down to this budget, joined by `/`.
-    pub fn path(&self) -> &str {
-        &self.0.meter.path
     }
 
     /// Whether this budget is, or is under, a closed [`Key`].
@@ -241,7 +224,7 @@ impl Budget {
 
     fn descend(&self, name: &str, limit: Limit, role: Role, lease: Option<Lease>) -> Result<Self, Error> {
         check_name(name)?;
-        let (meter, chain) = limit.meters(format!("{}/{name}", self.path()).into(), role, &self.0.chain)?;
+        let (meter, chain) = limit.meters(format!("{}/{name}", self.0.meter.path).into(), role, &self.0.chain)?;
         let (tally, names) = (self.0.tally.child(), self.0.names.clone());
         Ok(Self(Arc::new(Level { meter, chain, tally, names, lease, _parent: Some(self.clone()) })))
     }
@@ -253,7 +236,63 @@ fn check_name(name: &str) -> Result<(), Error> {
 
 impl fmt::Debug for Budget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Budget").field(&self.path()).finish()
+        f.debug_tuple("Budget").field(&self.0.meter.path).finish()
+    }
+}
+
+// The totals of a snapshot. An event is counted once, where it happens, and a snapshot adds up the subtree, so the
+// cost of counting does not grow with depth.
+
+#[derive(Clone, Copy)]
+enum Event {
+    Admitted,
+    Refused,
+    Throttled,
+    Dropped,
+    Coalesced,
+    ClosedAsSlow,
+}
+
+const EVENTS: usize = Event::ClosedAsSlow as usize + 1;
+
+/// Aligned so that it shares no cache line with a neighbour that is only read.
+#[derive(Default)]
+#[repr(align(64))]
+struct Tally {
+    counts: [AtomicU64; EVENTS],
+    children: Mutex<Vec<Arc<Tally>>>,
+}
+
+impl Tally {
+    #[inline]
+    fn add(&self, event: Event, times: usize) {
+        self.counts[event as usize].fetch_add(times as u64, Ordering::Relaxed);
+    }
+
+    /// The tally of a new level under this one.
+    fn child(&self) -> Arc<Self> {
+        let mut children = self.children.lock();
+        // Before the list grows, the counts of the levels that are gone become our own.
+        if children.len() == children.capacity() {
+            for gone in children.extract_if(.., |child| Arc::get_mut(child).is_some()) {
+                for (own, theirs) in self.counts.iter().zip(gone.totals()) {
+                    own.fetch_add(theirs, Ordering::Relaxed);
+                }
+            }
+            let alive = children.len();
+            children.reserve(alive);
+        }
+        children.push_mut(Arc::default()).clone()
+    }
+
+    /// The counts here and below, in the order of [`Event`].
+    fn totals(&self) -> [u64; EVENTS] {
+        let children = self.children.lock();
+        let own = self.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
+        children
+            .iter()
+            .map(|child| child.totals())
+            .fold(own, |sum, more| std::array::from_fn(|nth| sum[nth] + more[nth]))
     }
 }
 

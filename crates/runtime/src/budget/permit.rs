@@ -1,13 +1,16 @@
 //! What is asked for, and the proof that it was granted.
 
-use super::chain::Chain;
+use std::fmt;
+
+use super::Budget;
 use super::meter::{Amount, Meter, Role, Wakeups};
-use super::{Budget, Refusal};
+use crate::sync::Arc;
+use crate::{Error, ErrorKind};
 
 /// The bytes that one piece of work asks for. A plain `usize` converts to the cost of data work.
 #[derive(Clone, Copy, Debug)]
 pub struct Cost {
-    amount: Amount,
+    pub(super) amount: Amount,
     is_control: bool,
 }
 
@@ -19,13 +22,9 @@ impl Cost {
         Self { is_control: true, ..bytes.into() }
     }
 
-    pub(super) fn applies_to(self, meter: &Meter) -> bool {
-        !(self.is_control && meter.role == Role::Data)
-    }
-
     /// What it adds to `meter`.
     pub(super) fn on(self, meter: &Meter) -> Amount {
-        if self.applies_to(meter) { self.amount } else { Amount::ZERO }
+        if self.is_control && meter.role == Role::Data { Amount::ZERO } else { self.amount }
     }
 
     /// Bytes of the same class, with no count.
@@ -97,17 +96,79 @@ impl Permit {
         self.budget = target.clone();
         Ok(())
     }
-
-    /// Releases only `left`, because a queue has taken over the charge on the other meters.
-    pub(super) fn hand_over(mut self, left: Chain<'_>, wakeups: &mut Wakeups) {
-        left.release(|meter| self.cost.on(meter), wakeups);
-        self.cost.amount = Amount::ZERO;
-    }
 }
 
 impl Drop for Permit {
     #[inline]
     fn drop(&mut self) {
         self.budget.chain().release(|meter| self.cost.on(meter), &mut Wakeups::default());
+    }
+}
+
+/// The cause of a [`Refusal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The budget holds as many permits as it may.
+    #[error("is at its `count` limit")]
+    Count,
+    /// The budget has too few bytes left.
+    #[error("would pass its `bytes` limit")]
+    Bytes,
+    /// The budget has no rate token left.
+    #[error("is at its `rate` limit")]
+    Rate,
+    /// The key or queue is closed.
+    #[error("is closed")]
+    Closed,
+    /// The deadline passed with no room for the push.
+    #[error("had no room before the deadline")]
+    TimedOut,
+    /// The permit belongs to another tree.
+    #[error("cannot take a permit from another tree")]
+    OtherTree,
+}
+
+/// Which budget refused a request, and why. It converts to an [`Error`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("budget `{budget}` {reason}")]
+pub struct Refusal {
+    /// The names, joined by `/`, from the root down to the level that refused. It may be above the one that was asked.
+    pub budget: Arc<str>,
+    /// The cause, for callers that react to it.
+    pub reason: Reason,
+}
+
+impl Refusal {
+    pub(super) fn is_for_room(&self) -> bool {
+        matches!(self.reason, Reason::Count | Reason::Bytes)
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let kind = match refusal.reason {
+            Reason::Count | Reason::Bytes | Reason::Rate => ErrorKind::Capacity,
+            Reason::Closed => ErrorKind::Closed,
+            Reason::TimedOut => ErrorKind::TimedOut,
+            Reason::OtherTree => ErrorKind::Unsupported,
+        };
+        Self::new(kind, refusal.to_string())
+    }
+}
+
+/// A push that a [`Queue`](super::Queue) refused.
+#[derive(thiserror::Error)]
+#[error("{refusal}")]
+pub struct Rejected<T> {
+    /// What was pushed.
+    pub item: T,
+    /// Why it is back.
+    pub refusal: Refusal,
+}
+
+impl<T> fmt::Debug for Rejected<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rejected").field("refusal", &self.refusal).finish_non_exhaustive()
     }
 }

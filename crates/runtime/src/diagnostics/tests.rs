@@ -27,7 +27,7 @@ async fn totals_give_counts_and_ages_by_kind_and_a_local_count_without_children(
     assert_eq!((view.groups, view.tasks, view.local_tasks), (2, 3, 1));
     let totals = view.kinds.map(|of| (of.kind, of.active, of.long_running, of.oldest.as_secs_f32().round()));
     assert_eq!(totals[..2], [(TaskKind::Service, 2, 1, 31.0), (TaskKind::Worker, 1, 0, 1.0)]);
-    assert_eq!(group.diagnostics().long_running(SECOND / 2).v1().kinds[0].long_running, 2);
+    assert_eq!(Sampler { long_running: SECOND / 2, ..group.diagnostics() }.v1().kinds[0].long_running, 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,7 +78,7 @@ async fn a_list_costs_no_more_among_many_empty_groups_or_after_churn() {
 async fn detail_budgets_do_not_limit_the_totals() {
     let (_owner, group) = attached();
     (0..9).for_each(|_| park(&group.child("child"), "task", TaskKind::Worker));
-    let view = group.diagnostics().with_details(2, 1).v2();
+    let view = Sampler { details: Some((2, 1)), ..group.diagnostics() }.v2();
     let details = view.details.unwrap().data;
     assert_eq!((view.totals.groups, view.totals.tasks, details.tasks.len(), details.truncated), (10, 9, 1, true));
 }
@@ -90,8 +90,14 @@ async fn full_view() -> serde_json::Value {
     park(&private, "private", TaskKind::Service);
     let (scheduler, writer) = (private.scheduler().unwrap(), private.durable_writer("private").build().unwrap());
     scheduler.add("private", schedule::Schedule::fixed_delay(SECOND), || async {}).unwrap();
-    let sampler = group.diagnostics().with_details(9, 1).with_shutdown(&group.child("private").shutdown_now());
-    let view = sampler.with_schedules(&scheduler.observer(["private"])).with_metadata(&writer.observer()).v2();
+    let view = Sampler {
+        details: Some((9, 1)),
+        shutdown: Some(group.child("private").shutdown_now().total()),
+        schedules: scheduler.observer(["private"]).summary(),
+        metadata: writer.observer().summary(),
+        ..group.diagnostics()
+    }
+    .v2();
     serde_json::to_value(view).unwrap()
 }
 

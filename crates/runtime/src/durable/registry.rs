@@ -2,16 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
 use serde::Serialize;
 
-use super::snapshot::{Reason, ensure};
-use crate::error::require;
-use crate::sync::{Arc, Mutex, Ordering};
-use crate::{Context, Error, Name, OwnerBuilder};
-
-const DEFAULT_CAPACITY: usize = 4096;
+use super::{Reason, ensure};
+use crate::sync::{Arc, Mutex, unique};
+use crate::{Context, Name};
 
 /// The identity of a path from its first write to its retirement, unique in the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,20 +31,13 @@ pub struct TargetTotals {
     pub idle: usize,
 }
 
-/// The registry's part of an [`OwnerBuilder`].
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    capacity: Option<usize>,
-}
-
-pub(crate) type Shared = Arc<Registry>;
-
+#[derive(Debug)]
 pub(crate) struct Registry {
-    pub(super) capacity: usize,
-    histories: Mutex<HashMap<Arc<Path>, History>>,
+    pub(crate) capacity: usize,
+    pub(crate) histories: Mutex<HashMap<Arc<Path>, History>>,
 }
 
-struct History {
+pub(crate) struct History {
     resource: Name,
     record: Record,
     live: bool,
@@ -66,32 +55,15 @@ pub(super) struct Record {
 
 /// The sole authority to write a path. Its holder changes `record`, and then publishes it.
 pub(super) struct Claim {
-    registry: Shared,
+    registry: Arc<Registry>,
     pub(super) path: Arc<Path>,
     pub(super) record: Record,
-}
-
-impl Settings {
-    /// Checks the settings. It starts no thread.
-    pub(crate) fn build(&self) -> Result<Shared, Error> {
-        let capacity = self.capacity.unwrap_or(DEFAULT_CAPACITY);
-        require(capacity > 0, "`target_capacity` must be at least 1")?;
-        Ok(Arc::new(Registry { capacity, histories: Mutex::default() }))
-    }
-}
-
-impl OwnerBuilder {
-    /// How many paths the [`durable`](super) writers can have written and not retired. The default is 4,096.
-    pub fn target_capacity(mut self, capacity: usize) -> Self {
-        self.durable.capacity = Some(capacity);
-        self
-    }
 }
 
 impl Context {
     /// How full the owner's registry of [`durable`](super) targets is.
     pub fn durable_targets(&self) -> TargetTotals {
-        self.resources().durable.totals()
+        self.resources().targets.totals()
     }
 }
 
@@ -103,14 +75,13 @@ impl Registry {
         resource: &Name,
         known: Option<TargetId>,
     ) -> Result<Claim, Reason> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let mut histories = self.histories.lock();
         let current = histories.get(path).map(|history| history.record.target);
         ensure(known.is_none() || known == current, Reason::Retired)?;
         ensure(current.is_some() || histories.len() < self.capacity, Reason::TooManyTargets)?;
         let path = Arc::<Path>::from(path);
         let history = histories.entry(path.clone()).or_insert_with(|| {
-            let target = TargetId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            let target = TargetId(unique());
             let record = Record { target, accepted: None, durable: None, fenced: false };
             History { resource: resource.clone(), record, live: false }
         });

@@ -3,27 +3,28 @@
 //! It has no task. Each write is one call on the lane, whose end queues the next, and the call takes its snapshot only
 //! when it starts, so that one can be replaced up to the last moment.
 
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::path::{self, Path};
 
+use tokio::sync::watch;
 use tokio::time::timeout_at;
 
-use super::backlog::{Answers, Backlog, Bounds, Write};
-use super::files::{self, Files, SystemFiles};
-use super::snapshot::ensure;
-use super::{Observer, Reason, Receipt, Rejected, Snapshot, Summary, Unfinished, Version};
+use super::files::{self, Failure, Files, SystemFiles};
+use super::registry::{Claim, Record};
+use super::{Observer, Outcome, Reason, Receipt, Registry, Rejected, Snapshot, Summary, Unfinished, Version, ensure};
 use crate::blocking::{Delivery, LaneKind};
+use crate::budget::Permit;
 use crate::error::{check_name, require};
-use crate::group::Ticket;
+use crate::group::{Tag, Ticket};
 use crate::sync::{Arc, Mutex, MutexGuard, Notify, until};
-use crate::{Context, Deadline, Error, GroupState, Name, unwind};
+use crate::{Context, Deadline, Error, GroupState, Name, WorkKind, unwind};
 
 impl Context {
     /// Default settings for a [`Writer`] whose writes belong to this group, and are called `name` in its report.
     pub fn durable_writer(&self, name: impl Into<Name>) -> WriterBuilder {
-        let (budget, registry) = (self.budget().clone(), self.resources().durable.clone());
-        let bounds = Bounds { writes: 1024, bytes: 64 << 20, budget, registry };
-        WriterBuilder { context: self.clone(), name: name.into(), concurrency: 1, bounds, files: Box::new(SystemFiles) }
+        let (context, name, files) = (self.clone(), name.into(), Box::new(SystemFiles));
+        WriterBuilder { context, name, concurrency: 1, max_writes: 1024, max_bytes: 64 << 20, files }
     }
 }
 
@@ -32,32 +33,17 @@ impl Context {
 pub struct WriterBuilder {
     context: Context,
     name: Name,
-    concurrency: usize,
-    bounds: Bounds,
-    files: Box<dyn Files>,
+    /// How many different resources it writes at once, up to the ceiling of the metadata lane. The default is one.
+    pub concurrency: usize,
+    /// How many writes can be queued or running, by default 1,024. Four times as many receipts can be held for them.
+    pub max_writes: usize,
+    /// How many bytes those writes can hold. The default is 64 MiB.
+    pub max_bytes: usize,
+    /// What it writes through. The default is [`SystemFiles`].
+    pub files: Box<dyn Files>,
 }
 
 impl WriterBuilder {
-    /// How many different resources it writes at once, up to the ceiling of the metadata lane. The default is one.
-    pub fn concurrency(self, concurrency: usize) -> Self {
-        Self { concurrency, ..self }
-    }
-
-    /// How many writes can be queued or running. The default is 1,024. Four times as many receipts can be held for them.
-    pub fn max_writes(self, writes: usize) -> Self {
-        Self { bounds: Bounds { writes, ..self.bounds }, ..self }
-    }
-
-    /// How many bytes those writes can hold. The default is 64 MiB.
-    pub fn max_bytes(self, bytes: usize) -> Self {
-        Self { bounds: Bounds { bytes, ..self.bounds }, ..self }
-    }
-
-    /// Writes through `files` instead of [`SystemFiles`].
-    pub fn files(self, files: impl Files) -> Self {
-        Self { files: Box::new(files), ..self }
-    }
-
     /// Makes the writer. It costs no task, and no thread while it is idle.
     ///
     /// # Errors
@@ -65,11 +51,11 @@ impl WriterBuilder {
     /// If the name is blank, a setting is out of range, or the group is already cancelled.
     pub fn build(self) -> Result<Writer, Error> {
         check_name(&self.name)?;
-        require(self.bounds.writes > 0 && self.bounds.bytes > 0, "`max_writes` and `max_bytes` must not be zero")?;
+        require(self.max_writes > 0 && self.max_bytes > 0, "`max_writes` and `max_bytes` must not be zero")?;
         let allowed = 1..=self.context.lane(LaneKind::Metadata).totals().ceiling;
         require(allowed.contains(&self.concurrency), "`concurrency` must be from 1 to the metadata lane's ceiling")?;
         if self.context.is_cancelled() {
-            return Err(self.context.group().closed_error());
+            return Err(self.context.group.closed_error());
         }
         Ok(Writer(Arc::new(Shared { settings: self, state: Mutex::default(), changed: Notify::new() })))
     }
@@ -109,13 +95,11 @@ impl Writer {
     pub fn submit(&self, mut snapshot: Snapshot) -> Result<Receipt, Rejected> {
         let mut accept = || {
             let path = path::absolute(&snapshot.path).map_err(|_| Reason::Invalid)?;
-            ensure(
-                path.file_name().is_some() && !path.as_os_str().as_encoded_bytes().ends_with(b"/"),
-                Reason::Invalid,
-            )?;
+            let is_file = path.file_name().is_some() && !path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            ensure(is_file, Reason::Invalid)?;
             let mut state = self.0.lock();
             ensure(!state.closed, Reason::Closed)?;
-            let receipt = state.backlog.accept(&path, &mut snapshot, &self.0.settings.bounds)?;
+            let receipt = state.backlog.accept(&path, &mut snapshot, &self.0.settings)?;
             self.0.proceed(state, Answers::new());
             Ok(receipt)
         };
@@ -124,7 +108,7 @@ impl Writer {
 
     /// The latest version of `path` that a writer of this owner has made durable, unless it has been retired.
     pub fn durable(&self, path: impl AsRef<Path>) -> Option<Version> {
-        let record = self.0.settings.bounds.registry.record(&path::absolute(path).ok()?)?;
+        let record = self.0.registry().record(&path::absolute(path).ok()?)?;
         Some(Version { target: record.target, generation: record.durable? })
     }
 
@@ -154,7 +138,7 @@ impl Writer {
         let path = path::absolute(path).map_err(|_| Reason::Invalid)?;
         let state = self.0.lock();
         ensure(state.closed && state.backlog.resources() == 0, Reason::NotFinished)?;
-        self.0.settings.bounds.registry.retire(&path, *state.backlog.seen.get(&*path).ok_or(Reason::NotLatest)?)
+        self.0.registry().retire(&path, *state.backlog.seen.get(&*path).ok_or(Reason::NotLatest)?)
     }
 
     /// A weak handle for diagnostics.
@@ -170,6 +154,10 @@ impl fmt::Debug for Writer {
 }
 
 impl Shared {
+    fn registry(&self) -> &Registry {
+        &self.settings.context.resources().targets
+    }
+
     /// Locks the state, and closes it if the group has shut down.
     fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
@@ -183,7 +171,7 @@ impl Shared {
 
     pub(super) fn summary(&self) -> Summary {
         let state = self.lock();
-        Summary { closed: state.closed, targets: self.settings.bounds.registry.totals(), ..state.backlog.summary() }
+        Summary { closed: state.closed, targets: self.registry().totals(), ..state.backlog.summary() }
     }
 
     /// Follows every change to the backlog: queues another call if there is work for one, and tells whoever waits.
@@ -191,7 +179,8 @@ impl Shared {
         let WriterBuilder { context, name, concurrency, .. } = &self.settings;
         let resources = state.backlog.resources();
         if resources > 0 && state.ticket.is_none() {
-            state.ticket = context.group().admit_leased(name.clone()).ok().map(|(ticket, _)| ticket);
+            let admitted = context.group.admit(name.clone(), WorkKind::Blocking, Tag::LEASED);
+            state.ticket = admitted.ok().map(|(ticket, _)| ticket);
         }
         let spent = state.ticket.take_if(|_| resources == 0);
         let needs_call = state.calls < resources.min(*concurrency);
@@ -228,5 +217,195 @@ impl Shared {
             // This may be the last handle, and the destructor of its `Files` is foreign code.
             unwind::discard(self);
         })
+    }
+}
+
+const RECEIPTS_PER_WRITE: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    /// Each path that this writer has used, as it last saw it. Retired ones stay, so that it cannot use them again.
+    pub(super) seen: HashMap<Arc<Path>, Record>,
+    /// The resources that have work. Each is either in `ready` or being written.
+    pending: BTreeMap<Name, Pending>,
+    ready: VecDeque<Name>,
+    /// The figures that only ever go up.
+    history: Summary,
+}
+
+struct Pending {
+    claim: Claim,
+    running: Option<Promise>,
+    queued: Option<(Promise, Content)>,
+}
+
+/// One write, as its receipts see it.
+struct Promise {
+    version: Version,
+    bytes: usize,
+    outcome: watch::Sender<Outcome>,
+}
+
+pub(super) struct Content {
+    pub(super) bytes: Vec<u8>,
+    permit: Permit,
+}
+
+/// A write that has left the queue. It must come back through [`Backlog::finish`].
+pub(super) struct Write {
+    pub(super) resource: Name,
+    pub(super) path: Arc<Path>,
+    pub(super) content: Content,
+    /// Nothing has been made durable under this identity, so another process may have been the last to write here.
+    pub(super) is_first: bool,
+}
+
+/// Outcomes to be sent once the writer's lock is released.
+pub(super) type Answers = Vec<(watch::Sender<Outcome>, Outcome)>;
+
+impl Backlog {
+    /// Takes the bytes out of `snapshot`, unless it is refused or a later generation already covers it.
+    pub(super) fn accept(
+        &mut self,
+        path: &Path,
+        snapshot: &mut Snapshot,
+        limits: &WriterBuilder,
+    ) -> Result<Receipt, Reason> {
+        let load = self.summary();
+        if let Some(pending) = self.pending.get_mut(&snapshot.resource) {
+            ensure(*pending.claim.path == *path, Reason::Conflict)?;
+            return pending.offer(snapshot, &load, limits);
+        }
+        let registry = &limits.context.resources().targets;
+        let known = self.seen.get(path).map(|record| record.target);
+        ensure(known.is_some() || self.seen.len() < registry.capacity, Reason::TooManyTargets)?;
+        let claim = registry.claim(path, &snapshot.resource, known)?;
+        let mut pending = Pending { claim, running: None, queued: None };
+        let receipt = pending.offer(snapshot, &load, limits)?;
+        self.shelve(snapshot.resource.clone(), pending);
+        Ok(receipt)
+    }
+
+    /// Starts the write of the resource that has waited longest.
+    pub(super) fn start(&mut self) -> Option<Write> {
+        let resource = self.ready.pop_front()?;
+        let Pending { claim, running, queued } = self.pending.get_mut(&resource)?;
+        let (promise, content) = queued.take()?;
+        *running = Some(promise);
+        Some(Write { resource, path: claim.path.clone(), content, is_first: claim.record.durable.is_none() })
+    }
+
+    pub(super) fn finish(&mut self, resource: Name, result: Result<(), Failure>) -> Answers {
+        let mut pending = self.pending.remove(&resource).expect("a resource is pending while it is written");
+        let promise = pending.running.take().expect("only a write that started can finish");
+        let (outcome, count) = match result {
+            Ok(()) => {
+                pending.claim.record.durable = Some(promise.version.generation);
+                (Outcome::Durable(promise.version), &mut self.history.durable)
+            }
+            Err(Failure::Untouched(error)) => (Outcome::Failed(error), &mut self.history.failed),
+            Err(Failure::Unknown(error)) => {
+                pending.claim.record.fenced = true;
+                (Outcome::Unknown(error), &mut self.history.unknown)
+            }
+        };
+        *count += 1;
+        pending.claim.publish();
+        let mut answers = vec![(promise.outcome, outcome)];
+        if let Some((behind, _)) = pending.queued.take_if(|_| pending.claim.record.fenced) {
+            self.history.failed += 1;
+            answers.push((behind.outcome, Outcome::Failed(Reason::Fenced.into())));
+        }
+        self.shelve(resource, pending);
+        answers
+    }
+
+    /// Fails every write that has not started.
+    pub(super) fn discard(&mut self, error: &Error) -> Answers {
+        let queued = self.pending.values_mut().filter_map(|pending| pending.queued.take());
+        let answers: Answers = queued.map(|(promise, _)| (promise.outcome, Outcome::Failed(error.clone()))).collect();
+        self.history.failed += answers.len() as u64;
+        self.pending.retain(|_, pending| pending.running.is_some());
+        self.ready.clear();
+        answers
+    }
+
+    /// Puts a resource at the back of the line if it has a write queued, and otherwise lets go of its path.
+    fn shelve(&mut self, resource: Name, pending: Pending) {
+        self.seen.insert(pending.claim.path.clone(), pending.claim.record);
+        if pending.queued.is_some() {
+            self.ready.push_back(resource.clone());
+            self.pending.insert(resource, pending);
+        }
+    }
+
+    /// How many resources have work.
+    pub(super) fn resources(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// By resource, and then by generation.
+    pub(super) fn unfinished(&self) -> Vec<Unfinished> {
+        let mut unfinished = Vec::new();
+        for (resource, pending) in &self.pending {
+            for &Promise { version, .. } in pending.promises() {
+                let running = pending.running.as_ref().is_some_and(|running| running.version == version);
+                unfinished.push(Unfinished { resource: resource.clone(), version, running });
+            }
+        }
+        unfinished
+    }
+
+    pub(super) fn summary(&self) -> Summary {
+        let mut summary = self.history;
+        for pending in self.pending.values() {
+            summary.running += usize::from(pending.running.is_some());
+            summary.queued += usize::from(pending.queued.is_some());
+            summary.bytes += pending.promises().map(|promise| promise.bytes).sum::<usize>();
+            summary.receipts += pending.promises().map(|promise| promise.outcome.receiver_count()).sum::<usize>();
+        }
+        summary
+    }
+}
+
+impl Pending {
+    /// In order of generation.
+    fn promises(&self) -> impl Iterator<Item = &Promise> {
+        self.running.iter().chain(self.queued.as_ref().map(|(promise, _)| promise))
+    }
+
+    fn offer(&mut self, snapshot: &mut Snapshot, load: &Summary, limits: &WriterBuilder) -> Result<Receipt, Reason> {
+        let Record { target, accepted, durable, .. } = self.claim.record;
+        let generation = snapshot.generation.or(accepted.unwrap_or(0).checked_add(1)).ok_or(Reason::Invalid)?;
+        let version = Version { target, generation };
+        if let Some(generation) = durable.filter(|durable| *durable >= generation) {
+            let (_, outcome) = watch::channel(Outcome::Durable(Version { target, generation }));
+            return Ok(Receipt { version, outcome });
+        }
+        ensure(load.receipts < limits.max_writes.saturating_mul(RECEIPTS_PER_WRITE), Reason::Backlog)?;
+        if let Some(covering) = self.promises().find(|promise| promise.version >= version) {
+            return Ok(Receipt { version, outcome: covering.outcome.subscribe() });
+        }
+
+        let (size, old_size) = (snapshot.bytes.len(), self.queued.as_ref().map_or(0, |(promise, _)| promise.bytes));
+        ensure(load.bytes - old_size + size <= limits.max_bytes, Reason::Backlog)?;
+        if let Some((_, content)) = self.queued.as_mut().filter(|_| size > old_size) {
+            content.permit.grow(size - old_size).map_err(|_| Reason::Budget)?;
+        }
+        let (outcome, mut permit) = if let Some((promise, content)) = self.queued.take() {
+            (promise.outcome, content.permit)
+        } else {
+            ensure(load.queued + load.running < limits.max_writes, Reason::Backlog)?;
+            (
+                watch::Sender::new(Outcome::Unobserved),
+                limits.context.budget().try_reserve(size).map_err(|_| Reason::Budget)?,
+            )
+        };
+        permit.shrink(old_size.saturating_sub(size));
+        let receipt = Receipt { version, outcome: outcome.subscribe() };
+        let content = Content { bytes: std::mem::take(&mut snapshot.bytes), permit };
+        self.queued = Some((Promise { version, bytes: size, outcome }, content));
+        self.claim.record.accepted = accepted.max(Some(generation));
+        Ok(receipt)
     }
 }

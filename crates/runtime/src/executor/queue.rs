@@ -1,16 +1,18 @@
 //! The cells that are ready to be polled, first come first served.
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::mem;
 use std::task::{Context, Poll, Waker};
 
 use async_task::Runnable;
+use tokio::task::coop::consume_budget;
 
 use super::BATCH;
 use crate::sync::{Arc, Mutex};
 
 #[derive(Default)]
-pub(super) struct Queue {
+pub(crate) struct Queue {
     state: Mutex<State>,
 }
 
@@ -42,7 +44,8 @@ impl Queue {
         }
     }
 
-    pub(super) fn close(&self) {
+    /// Has the drainers leave once they have run what is queued.
+    pub(crate) fn close(&self) {
         let mut state = self.state.lock();
         state.closed = true;
         let sleepers = mem::take(&mut state.sleepers);
@@ -112,5 +115,19 @@ impl Drop for Drainer {
         let orphans = (state.drainers == 0).then(|| mem::take(&mut state.ready));
         drop(state);
         drop(orphans);
+    }
+}
+
+/// Drains a queue from inside a Tokio runtime, which has one of these for each worker.
+pub(super) async fn pump(drainer: Drainer) {
+    let mut batch = VecDeque::new();
+    while poll_fn(|cx| drainer.poll_ready(cx)).await {
+        drainer.take_share(&mut batch);
+        while let Some(cell) = batch.pop_front() {
+            cell.run();
+            // The cells spend this task's cooperative budget. Once it is gone, their sockets and timers would only
+            // say "later", so this is where the worker gets to serve I/O and its other tasks.
+            consume_budget().await;
+        }
     }
 }

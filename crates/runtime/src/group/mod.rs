@@ -4,27 +4,26 @@
 //! what orders a spawn against a shutdown. No two groups are ever locked at once, nothing is woken or dropped under a
 //! lock, and nothing recurses over the tree.
 
-mod report;
 mod shutdown;
 mod slots;
-mod survey;
 mod work;
 
-use std::sync::atomic::AtomicU64;
+use std::fmt;
 use std::task::Waker;
 
 use serde::Serialize;
 
-pub use self::report::{Counts, GroupReport, Remaining, Report};
 use self::shutdown::Seal;
+pub use self::shutdown::{Counts, GroupReport, Remaining, Report};
 pub(crate) use self::slots::Key;
 use self::slots::Slots;
 pub use self::work::WorkKind;
 use self::work::{Entry, Settled};
 pub(crate) use self::work::{Tag, Ticket};
 use crate::executor::Executor;
-use crate::sync::{Arc, AtomicBool, Mutex, Notify, Ordering, Weak, until};
-use crate::{Error, ErrorKind, Name};
+use crate::owner::Resources;
+use crate::sync::{Arc, AtomicBool, Mutex, Notify, Ordering, Weak, unique, until};
+use crate::{Error, ErrorKind, Name, Stall, TaskId, TaskKind};
 
 /// The identity of a task group, unique in the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -46,10 +45,10 @@ pub enum GroupState {
 }
 
 pub(crate) struct Group {
-    id: GroupId,
-    name: Name,
+    pub(crate) id: GroupId,
+    pub(crate) name: Name,
     parent: Option<Parent>,
-    executor: Arc<Executor>,
+    pub(crate) executor: Arc<Executor>,
     /// Written under the lock, so that a child born during a cancellation cannot miss it.
     cancelled: AtomicBool,
     /// Mirrors `State::aborting > 0`, so that an ordinary poll takes no lock.
@@ -60,14 +59,14 @@ pub(crate) struct Group {
     state: Mutex<State>,
 }
 
-struct Parent {
+pub(crate) struct Parent {
     group: Arc<Group>,
     /// Our place among its children.
     slot: Key,
 }
 
 #[derive(Default)]
-struct State {
+pub(crate) struct State {
     work: Slots<Entry>,
     /// Most groups never have any.
     children: Option<Box<Slots<Weak<Group>>>>,
@@ -84,22 +83,34 @@ struct State {
 }
 
 impl State {
+    /// How many tasks, blocking calls and threads there are.
+    pub(crate) fn entries(&self) -> usize {
+        self.work.items().len()
+    }
+
+    /// The name, kind and age in nanoseconds at `now` of each task among the first `entries`.
+    pub(crate) fn tasks(&self, entries: usize, now: u64) -> impl Iterator<Item = (&Name, TaskKind, u64)> {
+        self.work.items().iter().take(entries).filter_map(move |entry| match entry.kind {
+            WorkKind::Task(kind) => Some((&entry.name, kind, now.saturating_sub(entry.serial))),
+            WorkKind::Blocking | WorkKind::Thread => None,
+        })
+    }
+
     fn children(&self) -> &[Weak<Group>] {
         self.children.as_ref().map_or(&[], |children| children.items())
     }
 }
 
 /// A group met on a walk, and how far it is below the start.
-struct Visited {
+pub(crate) struct Visited {
     group: Arc<Group>,
     depth: usize,
 }
 
 impl Group {
-    fn new(name: Name, parent: Option<Parent>, executor: Arc<Executor>, cancelled: bool) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+    pub(crate) fn new(name: Name, parent: Option<Parent>, executor: Arc<Executor>, cancelled: bool) -> Arc<Self> {
         Arc::new(Self {
-            id: GroupId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            id: GroupId(unique()),
             name,
             parent,
             executor,
@@ -109,10 +120,6 @@ impl Group {
             on_progress: Notify::new(),
             state: Mutex::default(),
         })
-    }
-
-    pub(crate) fn root(name: Name, executor: Arc<Executor>) -> Arc<Self> {
-        Self::new(name, None, executor, false)
     }
 
     pub(crate) fn child(self: &Arc<Self>, name: Name, executor: Arc<Executor>) -> Result<Arc<Self>, Error> {
@@ -135,16 +142,8 @@ impl Group {
         child
     }
 
-    pub(crate) fn id(&self) -> GroupId {
-        self.id
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    pub(crate) fn executor(&self) -> &Arc<Executor> {
-        &self.executor
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.executor.resources
     }
 
     pub(crate) fn state(&self) -> GroupState {
@@ -152,7 +151,7 @@ impl Group {
         match &state.seal {
             None if state.poisoned => GroupState::Poisoned,
             None => GroupState::Open,
-            Some(seal) if seal.is_reported() => GroupState::ShutDown,
+            Some(seal) if seal.report.is_some() => GroupState::ShutDown,
             Some(_) if self.is_cancelled() => GroupState::Closed,
             Some(_) => GroupState::Closing,
         }
@@ -199,6 +198,18 @@ impl Group {
         }
     }
 
+    /// Describes the task in a slot of some group of this subtree.
+    pub(crate) fn identify(self: &Arc<Self>, wanted: GroupId, slot: Key) -> Option<Stall> {
+        let mut found = None;
+        self.walk(|group, state| {
+            if let Some(Entry { name, serial, .. }) = state.work.get_mut(slot).filter(|_| group.id == wanted) {
+                let task = TaskId { group: wanted, slot, serial: *serial };
+                found = Some(Stall { task, name: name.clone(), group: group.name.clone() });
+            }
+        });
+        found
+    }
+
     /// Lists this group and its descendants, each before its own descendants and with those right behind it.
     ///
     /// `visit` runs under the lock that a group's children are read under, so a child is either listed or born after
@@ -208,7 +219,7 @@ impl Group {
     }
 
     /// A [`walk`](Self::walk) of at most `most` groups, but at least this one. It also says whether those were all.
-    fn walk_within(
+    pub(crate) fn walk_within(
         self: &Arc<Self>,
         most: usize,
         mut visit: impl FnMut(&Self, &mut State, usize),
@@ -237,6 +248,13 @@ impl Drop for Group {
             group.state.lock().children.get_or_insert_default().remove(slot);
             link = Arc::into_inner(group).and_then(|mut parent| parent.parent.take());
         }
+    }
+}
+
+/// Derived, it would recurse through the ancestors.
+impl fmt::Debug for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} ({:?})", self.name, self.state())
     }
 }
 

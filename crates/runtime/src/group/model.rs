@@ -14,7 +14,7 @@ use crate::{Context, Owner, Tally};
 /// A root, its child, and a step that polls whatever is ready in them.
 fn groups() -> (Context, Context, impl Fn() + Send + 'static) {
     let (executor, poll_one) = Executor::by_hand(Arc::new(Owner::builder("model").resources().unwrap()));
-    let root = Context::new(super::Group::root("model".into(), executor));
+    let root = Context { group: super::Group::new("model".into(), None, executor, false) };
     let child = root.child("child");
     (root, child.clone(), move || {
         while poll_one() {

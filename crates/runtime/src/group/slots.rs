@@ -1,7 +1,5 @@
 //! A list whose items keep their keys and stay packed, so that going through it costs only what it holds now.
 
-use std::ops::{Index, IndexMut};
-
 /// Is given to another item once its own is removed.
 pub(crate) type Key = u32;
 
@@ -55,20 +53,6 @@ impl<T> Slots<T> {
 
     pub(super) fn items_mut(&mut self) -> &mut [T] {
         &mut self.items
-    }
-}
-
-impl<T> Index<Key> for Slots<T> {
-    type Output = T;
-
-    fn index(&self, key: Key) -> &T {
-        &self.items[self.positions[key as usize] as usize]
-    }
-}
-
-impl<T> IndexMut<Key> for Slots<T> {
-    fn index_mut(&mut self, key: Key) -> &mut T {
-        self.get_mut(key).expect("a key is used only while its item is there")
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Group, Key, State};
 use crate::sync::{Arc, MutexGuard, Ordering};
-use crate::{Error, JoinError, Name, Remaining, TaskId, TaskKind, executor};
+use crate::{Error, JoinError, Name, TaskId, TaskKind, executor};
 
 /// What a piece of running work is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,12 +20,14 @@ pub enum WorkKind {
     Thread,
 }
 
-/// Marks the tasks of one operation.
+/// Marks the tasks of one operation, or a leased call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tag(usize);
 
 impl Tag {
     pub(crate) const NONE: Self = Self(0);
+    /// A blocking call that was allowed while the group was open, and is admitted whatever its state is now.
+    pub(crate) const LEASED: Self = Self(1);
 
     /// No other has it for as long as `operation` is alive.
     pub(crate) fn of<T>(operation: &Arc<T>) -> Self {
@@ -50,10 +52,6 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn describe(&self) -> Remaining {
-        Remaining { name: self.name.clone(), kind: self.kind, abandoned: self.abandoned }
-    }
-
     /// Returns how many tasks this newly aborts, and the waker that makes it notice.
     fn abandon(&mut self) -> (u32, Option<Waker>) {
         let is_new = !std::mem::replace(&mut self.abandoned, true);
@@ -86,42 +84,29 @@ impl State {
 impl Group {
     /// Registers work, unless the group refuses it. From here on, a shutdown accounts for it.
     pub(crate) fn admit(self: &Arc<Self>, name: Name, kind: WorkKind, tag: Tag) -> Result<(Ticket, TaskId), Error> {
-        self.admit_if(name, kind, tag, |state| match kind {
-            WorkKind::Task(_) | WorkKind::Thread => self.check_open(state),
-            WorkKind::Blocking if state.seal.is_some() || self.is_cancelled() => Err(self.closed_error()),
-            // The tasks that survive in a poisoned group still need their calls.
-            WorkKind::Blocking => Ok(()),
-        })
-    }
-
-    /// Registers a blocking call that was allowed while the group was open, whatever its state is now.
-    pub(crate) fn admit_leased(self: &Arc<Self>, name: Name) -> Result<(Ticket, TaskId), Error> {
-        self.admit_if(name, WorkKind::Blocking, Tag::NONE, |_| Ok(()))
-    }
-
-    fn admit_if(
-        self: &Arc<Self>,
-        name: Name,
-        kind: WorkKind,
-        tag: Tag,
-        check: impl FnOnce(&State) -> Result<(), Error>,
-    ) -> Result<(Ticket, TaskId), Error> {
         let now = self.now();
         let mut state = self.state.lock();
-        check(&state)?;
+        match kind {
+            WorkKind::Task(_) | WorkKind::Thread => self.check_open(&state)?,
+            WorkKind::Blocking if tag != Tag::LEASED && (state.seal.is_some() || self.is_cancelled()) => {
+                return Err(self.closed_error());
+            }
+            // The tasks that survive in a poisoned group still need their calls.
+            WorkKind::Blocking => {}
+        }
         let serial = now.max(state.serial + 1);
         state.serial = serial;
         state.threads += u32::from(kind == WorkKind::Thread);
         let [drop_on_cancel, abandoned, watched] = [false; 3];
-        let slot =
-            state.work.insert(Entry { name, kind, serial, tag, waker: None, drop_on_cancel, abandoned, watched });
+        let entry = Entry { name, kind, serial, tag, waker: None, drop_on_cancel, abandoned, watched };
+        let slot = state.work.insert(entry);
         drop(state);
         Ok((Ticket { group: self.clone(), slot, settled: false }, TaskId { group: self.id, slot, serial }))
     }
 
     /// The time, as [`Entry::serial`] has it.
-    pub(super) fn now(&self) -> u64 {
-        self.executor.resources().born.elapsed().as_nanos() as u64
+    pub(crate) fn now(&self) -> u64 {
+        self.resources().born.elapsed().as_nanos() as u64
     }
 
     fn find<'a>(&self, state: &'a mut State, id: TaskId) -> Option<&'a mut Entry> {
@@ -171,14 +156,14 @@ impl Group {
 
 /// The right to one entry in a group's register. It keeps the group, and so its ancestors, alive.
 pub(crate) struct Ticket {
-    group: Arc<Group>,
+    pub(crate) group: Arc<Group>,
     slot: Key,
     settled: bool,
 }
 
 impl Ticket {
-    pub(crate) fn group(&self) -> &Arc<Group> {
-        &self.group
+    fn entry<'a>(&self, state: &'a mut State) -> &'a mut Entry {
+        state.work.get_mut(self.slot).expect("an entry stays until its ticket is settled")
     }
 
     pub(crate) fn note_poll(&self) {
@@ -187,7 +172,7 @@ impl Ticket {
 
     /// Why the task must end instead of being polled, if it must.
     pub(crate) fn interruption(&self, drop_on_cancel: bool) -> Option<JoinError> {
-        if self.group.aborting.load(Ordering::Acquire) && self.group.state.lock().work[self.slot].abandoned {
+        if self.group.aborting.load(Ordering::Acquire) && self.entry(&mut self.group.state.lock()).abandoned {
             Some(JoinError::Aborted)
         } else {
             (drop_on_cancel && self.group.is_cancelled()).then_some(JoinError::Cancelled)
@@ -196,7 +181,8 @@ impl Ticket {
 
     /// Lets the group wake the task. The caller must then look for an interruption that came too early to wake it.
     pub(crate) fn park(&self, waker: Waker, drop_on_cancel: bool) {
-        let entry = &mut self.group.state.lock().work[self.slot];
+        let mut state = self.group.state.lock();
+        let entry = self.entry(&mut state);
         entry.waker = Some(waker);
         entry.drop_on_cancel = drop_on_cancel;
     }

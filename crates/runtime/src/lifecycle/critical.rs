@@ -1,11 +1,7 @@
 //! Tasks and threads that a service cannot do without.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
-use std::task::{self, Poll};
-use std::{fmt, thread};
-
-use pin_project_lite::pin_project;
+use std::thread;
 
 use super::{Lifecycle, Reason, State};
 use crate::blocking::ThreadHandle;
@@ -48,7 +44,7 @@ pub struct Failure {
 /// Starts critical tasks and threads, reacts when one fails, and keeps the failure. Clones are the same monitor.
 ///
 /// It belongs to no group, so it works whatever becomes of theirs.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Monitor {
     lifecycle: Lifecycle,
     reaction: Reaction,
@@ -77,7 +73,8 @@ impl Monitor {
     ) -> Result<TaskHandle<F::Output>, Error> {
         let spec = spec.into();
         let watch = self.watch(context, role, spec.name.clone());
-        context.spawn(spec, Watched { future, watch })
+        // Boxed, since the wrapper would hold a large future twice.
+        context.spawn(spec, watched((Box::pin(future), watch)))
     }
 
     /// [`Context::thread`], for a critical thread.
@@ -93,8 +90,8 @@ impl Monitor {
         body: impl FnOnce() -> T + Send + 'static,
     ) -> Result<ThreadHandle<T>, Error> {
         let name = name.into();
-        let mut watch = self.watch(context, role, name.clone());
-        context.thread(name, move || watch.step(body, |_| true))
+        let watch = self.watch(context, role, name.clone());
+        context.thread(name, move || watch.returned(body()))
     }
 
     /// Removes and returns the oldest failure that is pending. Up to 64 are kept. This does not undo the reaction.
@@ -103,7 +100,7 @@ impl Monitor {
     }
 
     fn watch(&self, context: &Context, role: Role, name: Name) -> Watch {
-        Watch { monitor: self.clone(), context: context.clone(), role, name, panicked: false, quit: false }
+        Watch { monitor: self.clone(), context: context.clone(), role, name, quit: false }
     }
 
     fn react(&self, failure: Failure) {
@@ -120,60 +117,36 @@ impl Monitor {
     }
 }
 
-impl fmt::Debug for Monitor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Monitor").field(&self.reaction).finish()
-    }
-}
-
 /// Reports a failure, if there was one, when it is dropped.
 struct Watch {
     monitor: Monitor,
     context: Context,
     role: Role,
     name: Name,
-    panicked: bool,
     /// A service returned too early.
     quit: bool,
 }
 
-impl Watch {
-    /// Runs one poll of a task, or the whole of a thread.
-    fn step<T>(&mut self, step: impl FnOnce() -> T, is_last: fn(&T) -> bool) -> T {
-        // It stands if the step does not return.
-        self.panicked = true;
-        let output = step();
-        self.panicked = false;
-        // A closing group is about to be cancelled, and already refuses whatever its services ask of it.
-        let is_stopping = || self.context.state() == GroupState::Closing || self.context.is_cancelled();
-        self.quit = is_last(&output) && self.role == Role::Service && !is_stopping();
-        output
-    }
-}
-
 impl Drop for Watch {
     fn drop(&mut self) {
-        let panicked = self.panicked || thread::panicking();
+        let panicked = thread::panicking();
         if panicked || self.quit {
             self.monitor.react(Failure { name: self.name.clone(), panicked });
         }
     }
 }
 
-pin_project! {
-    struct Watched<F> {
-        // Dropped first, so that the watch also sees a panic in its destructor.
-        #[pin]
-        future: F,
-        watch: Watch,
+impl Watch {
+    /// Notes that the work has returned `output`, and is gone.
+    fn returned<T>(mut self, output: T) -> T {
+        // A closing group is about to be cancelled, and already refuses whatever its services ask of it.
+        let is_stopping = self.context.state() == GroupState::Closing || self.context.is_cancelled();
+        self.quit = self.role == Role::Service && !is_stopping;
+        output
     }
 }
 
-impl<F: Future> Future for Watched<F> {
-    type Output = F::Output;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        this.watch.step(|| this.future.poll(cx), Poll::is_ready)
-    }
+/// As a pair, the future is dropped first even if it is never polled, so the watch sees a panic in its destructor.
+async fn watched<F: Future>(task: (F, Watch)) -> F::Output {
+    task.1.returned(task.0.await)
 }

@@ -5,12 +5,12 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rustix::io::Errno;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
-use super::watchers::service;
-use super::{Lifecycle, Reaction, Role, http};
+use super::{Lifecycle, Reaction, Reason, Role, service};
 use crate::sync::{Arc, race};
 use crate::{Context, Error};
 
@@ -83,7 +83,7 @@ where
         let (lifecycle, own) = (lifecycle.clone(), group.clone());
         let connection = async move {
             // The exchange goes first, so that a request to drain gets its reply despite the shutdown that it causes.
-            race(http::exchange(&lifecycle, stream), own.cancelled()).await;
+            race(exchange(&lifecycle, stream), own.cancelled()).await;
             drop(slot);
         };
         if group.spawn("probe", connection).is_err() {
@@ -108,4 +108,72 @@ async fn accept_patiently<A: Future<Output = io::Result<S>>, S>(mut accept: impl
         }
         (retries, backoff) = (retries + 1, LONGEST_BACKOFF.min(backoff * 2));
     }
+}
+
+const LARGEST_HEAD: usize = 2048;
+/// No header is shorter than a letter, a colon and a line feed, so the size is the only limit on a head.
+const MOST_HEADERS: usize = LARGEST_HEAD / 3;
+const HEAD_TIMEOUT: Duration = Duration::from_secs(2);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The status line with any headers that go with it, and the status in the body.
+type Reply = (&'static str, &'static str);
+
+const OK: Reply = ("200 OK", "ok");
+
+pub(super) async fn exchange(lifecycle: &Lifecycle, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+    let reply =
+        timeout(HEAD_TIMEOUT, answer(lifecycle, &mut stream)).await.unwrap_or(("408 Request Timeout", "timed_out"));
+    let send = async {
+        stream.write_all(render(lifecycle, reply).as_bytes()).await?;
+        stream.shutdown().await?;
+        // Closing with input unread would reset the connection, which can take the reply with it.
+        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+    };
+    if let Ok(Err(cause)) = timeout(REPLY_TIMEOUT, send).await {
+        tracing::debug!(%cause, "a probe client left early");
+    }
+}
+
+async fn answer(lifecycle: &Lifecycle, stream: &mut (impl AsyncRead + Unpin)) -> Reply {
+    let (mut head, mut filled) = ([0; LARGEST_HEAD], 0);
+    // A read into a full buffer gives zero too.
+    while let Ok(count @ 1..) = stream.read(&mut head[filled..]).await {
+        filled += count;
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        match (request.parse(&head[..filled]), request.method, request.path) {
+            (Ok(httparse::Status::Complete(_)), Some(method), Some(target)) => return route(lifecycle, method, target),
+            (Ok(_), ..) => {}
+            (Err(_), ..) => break,
+        }
+    }
+    ("400 Bad Request", "bad_request")
+}
+
+fn route(lifecycle: &Lifecycle, method: &str, target: &str) -> Reply {
+    let path = target.split_once('?').map_or(target, |(path, _query)| path);
+    let drain_on_get = lifecycle.0.settings.drain_on_get;
+    match (path, method) {
+        ("/readyz", "GET" | "POST") if lifecycle.is_ready() => OK,
+        ("/livez", "GET" | "POST") if lifecycle.is_live() => OK,
+        ("/readyz" | "/livez", "GET" | "POST") => ("503 Service Unavailable", "unavailable"),
+        ("/drainz", _) if method == "POST" || (method == "GET" && drain_on_get) => {
+            lifecycle.request_shutdown(Reason::Probe);
+            OK
+        }
+        ("/drainz", _) if !drain_on_get => ("405 Method Not Allowed\r\nAllow: POST", "not_allowed"),
+        ("/readyz" | "/livez" | "/drainz", _) => ("405 Method Not Allowed\r\nAllow: GET, POST", "not_allowed"),
+        _ => ("404 Not Found", "not_found"),
+    }
+}
+
+fn render(lifecycle: &Lifecycle, (line, status): Reply) -> String {
+    let state = format!("{:?}", lifecycle.state()).to_lowercase();
+    let body = format!(r#"{{"status":"{status}","state":"{state}"}}"#);
+    format!(
+        "HTTP/1.1 {line}\r\nContent-Type: application/json\r\nCache-Control: no-store\r\n\
+         Content-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        body.len()
+    )
 }

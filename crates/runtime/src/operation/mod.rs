@@ -1,17 +1,16 @@
 //! Operations: a cancellation, a deadline and a tally for some of a group's tasks.
 
-mod member;
-
-use std::fmt;
+use std::future::pending;
 use std::time::Duration;
+use std::{fmt, thread};
 
 use serde::Serialize;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use self::member::member;
 use crate::group::{Group, Tag};
 use crate::sync::{Arc, Mutex, Notify, race, until};
-use crate::{Context, Deadline, Error, ErrorKind, TaskHandle, TaskSpec, WorkKind, task, unwind};
+use crate::task::{self, Manner};
+use crate::{Context, Deadline, Error, ErrorKind, TaskHandle, TaskSpec, WorkKind, unwind};
 
 /// How long [`Operation::wait`] allows for aborted tasks to be dropped.
 const CONFIRMATION: Duration = Duration::from_secs(1);
@@ -59,6 +58,7 @@ pub enum Waited {
     Unconfirmed(u64),
 }
 
+type Spawned<T> = Result<TaskHandle<Option<T>>, Error>;
 type Observer = Box<dyn Fn(Outcome) + Send + Sync>;
 
 /// The settings of an [`Operation`], from [`Context::operation`].
@@ -106,7 +106,7 @@ struct State {
 impl Context {
     /// Begins to describe an operation on this group.
     pub fn operation(&self) -> OperationBuilder {
-        let (group, state) = (self.group().clone(), Mutex::default());
+        let (group, state) = (self.group.clone(), Mutex::default());
         let (on_cancel, on_idle) = (Notify::new(), Notify::new());
         OperationBuilder(Shared { group, deadline: None, observer: None, state, on_cancel, on_idle })
     }
@@ -136,7 +136,7 @@ impl Operation {
     /// # Errors
     ///
     /// If the operation is closed, cancelled or expired, or the group takes no task. Nothing is counted then.
-    pub fn spawn<F>(&self, spec: impl Into<TaskSpec>, future: F) -> Result<TaskHandle<Option<F::Output>>, Error>
+    pub fn spawn<F>(&self, spec: impl Into<TaskSpec>, future: F) -> Spawned<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -148,11 +148,7 @@ impl Operation {
     /// # Errors
     ///
     /// As for `spawn`.
-    pub fn spawn_draining<F>(
-        &self,
-        spec: impl Into<TaskSpec>,
-        future: F,
-    ) -> Result<TaskHandle<Option<F::Output>>, Error>
+    pub fn spawn_draining<F>(&self, spec: impl Into<TaskSpec>, future: F) -> Spawned<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -168,20 +164,6 @@ impl Operation {
     pub fn cancel(&self) {
         self.0.state.lock().cancelled = true;
         self.0.on_cancel.notify_waiters();
-    }
-
-    /// Waits until the operation is cancelled or expires, and says which.
-    pub async fn interrupted(&self) -> Outcome {
-        let cancelled = async {
-            until(&self.0.on_cancel, || self.0.state.lock().cancelled).await;
-            Outcome::Cancelled
-        };
-        let Some(deadline) = self.0.deadline else { return cancelled.await };
-        race(cancelled, async {
-            sleep_until(deadline).await;
-            Outcome::Expired
-        })
-        .await
     }
 
     /// The counts so far.
@@ -219,7 +201,7 @@ impl Operation {
         Tag::of(&self.0)
     }
 
-    fn start<F>(&self, spec: TaskSpec, is_draining: bool, future: F) -> Result<TaskHandle<Option<F::Output>>, Error>
+    fn start<F>(&self, spec: TaskSpec, is_draining: bool, future: F) -> Spawned<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -231,18 +213,60 @@ impl Operation {
         let admitted = self.0.group.admit(spec.name, WorkKind::Task(spec.kind), self.tag())?;
         state.tally.active += 1;
         drop(state);
+        let verdict = Verdict { operation: self.clone(), outcome: Outcome::Aborted };
+        let manner = Manner { drop_on_cancel: false, ..spec.manner };
         Ok(if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
-            task::launch(admitted, false, member(self, is_draining, Box::pin(future)))
+            task::launch(admitted, manner, member((Box::pin(future), verdict), is_draining))
         } else {
-            task::launch(admitted, false, member(self, is_draining, future))
+            task::launch(admitted, manner, member((future, verdict), is_draining))
         })
     }
+}
 
-    fn record(&self, outcome: Outcome) {
-        if let Some(Err(panic)) = self.0.observer.as_ref().map(|observer| unwind::catch(|| observer(outcome))) {
-            tracing::error!(panic, "the observer of an operation panicked");
+impl fmt::Debug for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Operation").field(&self.tally()).finish()
+    }
+}
+
+/// Runs one task of an operation. As a pair, its future is dropped before its verdict even if it is never polled.
+async fn member<F: Future>(task: (F, Verdict), is_draining: bool) -> Option<F::Output> {
+    let mut verdict = task.1;
+    let interrupted = async { Err(verdict.operation.0.interrupted(is_draining).await) };
+    let result = race(interrupted, async { Ok(task.0.await) }).await;
+    verdict.outcome = result.as_ref().err().copied().unwrap_or(Outcome::Returned);
+    result.ok()
+}
+
+impl Shared {
+    /// Waits until a task must be dropped, and says why.
+    async fn interrupted(&self, is_draining: bool) -> Outcome {
+        async fn when(event: Option<impl Future<Output = ()>>, outcome: Outcome) -> Outcome {
+            let Some(event) = event else { return pending().await };
+            event.await;
+            outcome
         }
-        let mut state = self.0.state.lock();
+        let cancelled = when(Some(until(&self.on_cancel, || self.state.lock().cancelled)), Outcome::Cancelled);
+        let expired = when(self.deadline.map(sleep_until), Outcome::Expired);
+        let group_cancelled = when((!is_draining).then(|| self.group.cancelled()), Outcome::GroupCancelled);
+        race(cancelled, race(expired, group_cancelled)).await
+    }
+}
+
+/// Counts a task's outcome when it is dropped.
+struct Verdict {
+    operation: Operation,
+    outcome: Outcome,
+}
+
+impl Drop for Verdict {
+    fn drop(&mut self) {
+        let (operation, outcome) =
+            (&self.operation.0, if thread::panicking() { Outcome::Panicked } else { self.outcome });
+        if let Some(observer) = &operation.observer {
+            unwind::contain("the observer of an operation", || observer(outcome));
+        }
+        let mut state = operation.state.lock();
         let tally = &mut state.tally;
         *match outcome {
             Outcome::Returned => &mut tally.returned,
@@ -256,14 +280,8 @@ impl Operation {
         let is_idle = tally.active == 0;
         drop(state);
         if is_idle {
-            self.0.on_idle.notify_waiters();
+            operation.on_idle.notify_waiters();
         }
-    }
-}
-
-impl fmt::Debug for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Operation").field(&self.tally()).finish()
     }
 }
 

@@ -1,4 +1,3 @@
-use std::future::pending;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use tokio::sync::oneshot;

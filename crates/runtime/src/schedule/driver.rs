@@ -4,14 +4,20 @@
 //! takes the table's first. Nothing is started or woken under either, and no closure is called or dropped.
 
 use std::collections::{BTreeMap, HashMap};
+use std::future::poll_fn;
+use std::ops::ControlFlow;
+use std::pin::Pin;
+use std::task::Poll;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::run::{self, Task};
-use super::state::State;
+use super::Stats;
+use super::config::Config;
+use crate::error::{check_name, require};
 use crate::sync::{Arc, Mutex, Notify, race};
-use crate::time::Now;
+use crate::task::Manner;
+use crate::time::{FOREVER, Grid, Now, check_period};
 use crate::{Clock, Context, Error, Name, Operation, TaskKind, TaskSpec, unwind, yield_now};
 
 /// The most schedules that tick before their runs get a turn. It bounds the wait for the table, and the runs in memory.
@@ -20,11 +26,13 @@ const BATCH: usize = 256;
 pub(super) type Entry = Arc<Mutex<State>>;
 
 /// What the driver and the runs are tasks of.
+#[derive(Debug)]
 pub(super) enum Home {
     Group(Context),
     Operation(Operation),
 }
 
+#[derive(Debug)]
 pub(super) struct Shared {
     pub(super) home: Home,
     pub(super) clock: Clock,
@@ -47,12 +55,12 @@ impl Table {
     }
 
     /// Advances a batch of the schedules that are due. Returns when the next is.
-    fn advance(&mut self, now: Now, runs: &mut Vec<(Entry, Name, Task, Option<Duration>)>) -> Option<Instant> {
+    fn advance(&mut self, now: Now, runs: &mut Vec<(Entry, TaskSpec, Task, Option<Duration>)>) -> Option<Instant> {
         for _ in 0..BATCH {
             let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now.instant) else { break };
             let entry = timer.remove();
             let mut state = entry.lock();
-            state.advance(now, |name, task, limit| runs.push((entry.clone(), name, task, limit)));
+            state.advance(now, |spec, task, limit| runs.push((entry.clone(), spec, task, limit)));
             self.set_timer(&entry, &mut state);
         }
         self.first_due()
@@ -106,7 +114,7 @@ impl Driver {
         loop {
             let now = shared.clock.read();
             let next = shared.table.lock().advance(now, &mut runs);
-            runs.drain(..).for_each(|(entry, name, task, limit)| run::start(shared, entry, name, task, limit));
+            runs.drain(..).for_each(|(entry, spec, task, limit)| start_run(shared, entry, spec, task, limit));
             match next {
                 Some(due) if due <= now.instant => yield_now().await,
                 Some(due) => race(shared.on_change.notified(), sleep_until(due)).await,
@@ -121,5 +129,164 @@ impl Drop for Driver {
         self.0.table.lock().is_stopped = true;
         let entries: Vec<_> = self.0.table.lock().names.values().cloned().collect();
         entries.iter().for_each(|entry| self.0.end(entry));
+    }
+}
+
+/// After a run this short, the driver makes the first poll of the next itself, which costs less than handing it over.
+const BRIEF: Duration = Duration::from_micros(20);
+
+pub(super) struct State {
+    pub(super) name: Name,
+    config: Config,
+    /// `None` once the schedule has ended. Letting go of it frees a closure that holds its own scheduler.
+    task: Option<Task>,
+    /// `None` for a fixed delay.
+    grid: Option<Grid>,
+    /// When a run last ended.
+    last_end: Option<Instant>,
+    /// When the next tick comes, if that is known.
+    due: Option<Instant>,
+    /// When the driver is set to look at this schedule.
+    pub(super) timer: Option<Instant>,
+    /// The ticks that wait for a slot.
+    pending: u64,
+    pub(super) stats: Stats,
+}
+
+impl State {
+    pub(super) fn new(name: Name, mut config: Config, task: Task, now: Now) -> Result<Self, Error> {
+        check_name(&name)?;
+        config.period = check_period(config.period)?;
+        require(config.slots > 0, "`overlapping` needs at least one run")?;
+        require(config.time_limit != Some(Duration::ZERO), "`time_limit` must not be zero")?;
+        let start = now.instant + config.initial_delay.min(FOREVER);
+        let grid = config.is_rate.then(|| Grid::new(config.period, config.phase, Some(start)));
+        let due = Some(grid.as_ref().map_or(start, |grid| grid.plan(now).due));
+        let stats = Stats { schedules: 1, ..Stats::default() };
+        Ok(Self { name, config, task: Some(task), grid, last_end: None, due, timer: None, pending: 0, stats })
+    }
+
+    /// What `timer` should be. Only the driver starts runs, so none starts once the driver has been stopped.
+    pub(super) fn wanted_timer(&self) -> Option<Instant> {
+        if self.can_start() { self.last_end } else { self.due }
+    }
+
+    /// Takes in every tick up to now, and calls `start` for each run that gets a slot.
+    pub(super) fn advance(&mut self, now: Now, mut start: impl FnMut(TaskSpec, Task, Option<Duration>)) {
+        if let Some(due) = self.due.filter(|due| *due <= now.instant) {
+            self.stats.drift = now.instant - due;
+            self.pending += self.grid.as_mut().map_or(1, |grid| grid.deliver_all(due, now.instant));
+            self.due = self.grid.as_ref().map(|grid| grid.plan(now).due);
+        }
+        while let Some(task) = self.task.as_ref().filter(|_| self.can_start()) {
+            let eager = self.stats.completed > 0 && self.stats.last_run < BRIEF;
+            let spec = TaskSpec {
+                name: self.name.clone(),
+                kind: TaskKind::ScheduleRun,
+                manner: Manner { eager, ..Manner::default() },
+            };
+            start(spec, task.clone(), self.config.time_limit);
+            self.pending -= 1;
+            self.stats.overlapped += u64::from(self.stats.active > 0);
+            self.stats.active += 1;
+        }
+        self.keep_pending(self.config.backlog.into());
+    }
+
+    /// Counts a run and frees its slot. Returns whether the timer must move.
+    pub(super) fn finish(&mut self, completed: bool, began: Option<Instant>, now: Instant) -> bool {
+        self.stats.active -= 1;
+        self.stats.completed += u64::from(completed);
+        self.stats.failed += u64::from(!completed);
+        self.stats.last_run = began.map_or(self.stats.last_run, |began| now - began);
+        self.stats.longest_run = self.stats.longest_run.max(self.stats.last_run);
+        self.last_end = Some(now);
+        if self.grid.is_none() && self.task.is_some() {
+            self.due = Some(now + self.config.period);
+        }
+        self.wanted_timer() != self.timer
+    }
+
+    pub(super) fn set_period(&mut self, period: Duration, now: Now) {
+        self.config.period = period;
+        let due = match &mut self.grid {
+            Some(grid) => grid.set_period(period, now.instant).then(|| grid.plan(now).due),
+            None => self.last_end.map(|end| now.instant.max(end + period)),
+        };
+        // A tick that is only waiting for the driver stands.
+        self.due = self.due.map(|old| due.filter(|_| old > now.instant).unwrap_or(old));
+    }
+
+    /// Returns the task, the first time, for the caller to drop outside its locks.
+    pub(super) fn end(&mut self) -> Option<Task> {
+        (self.due, self.stats.ended) = (None, 1);
+        self.keep_pending(0);
+        self.task.take()
+    }
+
+    fn can_start(&self) -> bool {
+        self.pending > 0 && self.stats.active < self.config.slots.into()
+    }
+
+    fn keep_pending(&mut self, most: u64) {
+        self.stats.skipped += self.pending.saturating_sub(most);
+        self.pending = self.pending.min(most);
+    }
+}
+
+type BoxedRun = Pin<Box<dyn Future<Output = ControlFlow<()>> + Send>>;
+
+/// A schedule's closure, without its type.
+pub(super) type Task = Arc<dyn Fn() -> BoxedRun + Send + Sync>;
+
+/// Starts a run that already has its slot. If it is refused it is dropped, and so counts itself.
+pub(super) fn start_run(shared: &Arc<Shared>, entry: Entry, spec: TaskSpec, task: Task, time_limit: Option<Duration>) {
+    let mut run = Run { shared: shared.clone(), entry, future: None, began: None, result: None };
+    let performance = async move { run.perform(task, time_limit).await };
+    match &shared.home {
+        Home::Group(group) => drop(group.spawn(spec, performance)),
+        Home::Operation(operation) => drop(operation.spawn_draining(spec, performance)),
+    }
+}
+
+/// Holds a slot until it is dropped.
+struct Run {
+    shared: Arc<Shared>,
+    entry: Entry,
+    future: Option<BoxedRun>,
+    began: Option<Instant>,
+    /// What it returned, or why it failed. `None` for a run that was refused, cancelled or aborted.
+    result: Option<Result<ControlFlow<()>, String>>,
+}
+
+impl Run {
+    async fn perform(&mut self, task: Task, time_limit: Option<Duration>) {
+        self.began = Some(Instant::now());
+        // The closure is called here, so that its panic is contained and a runner can name it if it blocks.
+        let contained = poll_fn(|cx| {
+            let poll = unwind::catch(|| self.future.get_or_insert_with(&*task).as_mut().poll(cx));
+            poll.map_or_else(|panic| Poll::Ready(Err(panic)), |poll| poll.map(Ok))
+        });
+        self.result = Some(match time_limit {
+            Some(limit) => timeout(limit, contained).await.unwrap_or_else(|_| Err(format!("it took over {limit:?}"))),
+            None => contained.await,
+        });
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        // Whatever refused, cancelled or aborted this run would do the same to the next.
+        if matches!(self.result, None | Some(Ok(ControlFlow::Break(())))) {
+            self.shared.end(&self.entry);
+        }
+        let result = unwind::catch(|| self.future = None).and(self.result.take().transpose());
+        if let Err(cause) = &result {
+            let schedule = self.entry.lock().name.clone();
+            tracing::warn!(%schedule, cause, "a scheduled run failed");
+        }
+        if self.entry.lock().finish(matches!(result, Ok(Some(_))), self.began, Instant::now()) {
+            self.shared.update(&self.entry, |_, _| {});
+        }
     }
 }

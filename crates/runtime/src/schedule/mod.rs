@@ -35,9 +35,11 @@
 //! - **One group holds it all.** Cancelling that group ends every schedule and lets started runs finish. Its shutdown
 //!   waits for them and reports them.
 //! - **Lateness never moves a grid**, and every tick is run, kept for later or counted as skipped.
-//! - **A run fails alone.** Each is a task of its own, and the driver runs none of its code. One that panics or
+//! - **A run fails alone.** Each is a task of its own. One that panics or
 //!   overruns its time limit is counted and logged; its schedule and its group go on. One that its group or operation
 //!   refuses is counted too, and ends its schedule.
+//! - **Under a [runner](Context::runner), a run that blocks holds up no other.** Elsewhere, if a schedule's last run
+//!   took under 20 µs, the driver makes the first poll of the next itself, so one that then blocks delays the others.
 //! - **A slot is free only once its future is dropped**, so the runs of a serial schedule never meet.
 //! - **Runs are cheap.** Beyond what any task of its name costs, a run makes one allocation, for its future. Only the
 //!   closure that makes that future is compiled for each call site.
@@ -45,21 +47,16 @@
 
 mod config;
 mod driver;
-mod run;
-mod state;
-mod stats;
 
-use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use self::config::Config;
 pub use self::config::{FixedDelay, FixedRate, Missed, Schedule};
-use self::driver::{Home, Shared};
-use self::run::Task;
-use self::state::State;
-pub use self::stats::{Observer, Stats};
-use crate::sync::{Arc, Mutex};
+use self::driver::{Home, Shared, State, Task};
+use crate::sync::{Arc, Mutex, Weak};
 use crate::time::check_period;
 use crate::{Clock, Context, Error, ErrorKind, Name, Operation};
 
@@ -73,7 +70,7 @@ pub enum Added {
 }
 
 /// Named schedules that run in one task group. Clones are the same scheduler, and dropping them stops nothing.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Scheduler(Arc<Shared>);
 
 impl Context {
@@ -212,9 +209,65 @@ impl Scheduler {
     }
 }
 
-impl fmt::Debug for Scheduler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scheduler").finish_non_exhaustive()
+/// The record of one schedule, or of several together. It holds no names.
+///
+/// For several, each count is their sum and each duration is their greatest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// How many schedules this covers.
+    pub schedules: u64,
+    /// How many of them will start no more runs.
+    pub ended: u64,
+    /// Runs under way.
+    pub active: u64,
+    /// Runs that returned.
+    pub completed: u64,
+    /// Runs that panicked, overran their time limit, or were cancelled, aborted or refused.
+    pub failed: u64,
+    /// Ticks that were discarded, among them those still waiting when the schedule ended.
+    pub skipped: u64,
+    /// Runs that started while another of their schedule was under way.
+    pub overlapped: u64,
+    /// How late the driver was when it last found the schedule due.
+    pub drift: Duration,
+    /// How long the last run took.
+    pub last_run: Duration,
+    /// How long the longest run took.
+    pub longest_run: Duration,
+}
+
+impl Stats {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            schedules: self.schedules + other.schedules,
+            ended: self.ended + other.ended,
+            active: self.active + other.active,
+            completed: self.completed + other.completed,
+            failed: self.failed + other.failed,
+            skipped: self.skipped + other.skipped,
+            overlapped: self.overlapped + other.overlapped,
+            drift: self.drift.max(other.drift),
+            last_run: self.last_run.max(other.last_run),
+            longest_run: self.longest_run.max(other.longest_run),
+        }
+    }
+}
+
+/// Reads chosen schedules, for a metrics exporter or the like. It can change nothing and keeps nothing alive.
+#[derive(Clone, Debug)]
+pub struct Observer {
+    scheduler: Weak<Shared>,
+    names: Box<[Name]>,
+}
+
+impl Observer {
+    /// The chosen schedules that are registered now, together, or `None` once the scheduler is gone.
+    ///
+    /// It costs one look-up for each name, however many schedules there are.
+    pub fn summary(&self) -> Option<Stats> {
+        let scheduler = Scheduler(self.scheduler.upgrade()?);
+        Some(self.names.iter().filter_map(|name| scheduler.stats(name)).fold(Stats::default(), Stats::plus))
     }
 }
 

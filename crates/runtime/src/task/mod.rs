@@ -1,14 +1,15 @@
 //! Tasks: how one is described, started and held.
 
-mod handle;
-mod supervised;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
+use async_task::FallibleTask;
+use pin_project_lite::pin_project;
 use serde::Serialize;
 
-pub use self::handle::TaskHandle;
-use self::supervised::Supervised;
-use crate::group::{Key, Ticket};
-use crate::{GroupId, Name};
+use crate::group::{Group, Key, Ticket};
+use crate::sync::Arc;
+use crate::{GroupId, JoinError, Name, unwind};
 
 /// A future larger than this is boxed before it is passed on.
 pub(crate) const LARGEST_INLINE_FUTURE: usize = 1024;
@@ -65,13 +66,21 @@ task_kinds! {
 pub struct TaskSpec {
     pub(crate) name: Name,
     pub(crate) kind: TaskKind,
+    pub(crate) manner: Manner,
+}
+
+/// How a task is run.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Manner {
     pub(crate) drop_on_cancel: bool,
+    /// The spawner, which must be a task of the same executor, may make the first poll itself.
+    pub(crate) eager: bool,
 }
 
 impl TaskSpec {
     /// A worker that is left to notice cancellation by itself.
     pub fn new(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), kind: TaskKind::default(), drop_on_cancel: false }
+        Self { name: name.into(), kind: TaskKind::default(), manner: Manner::default() }
     }
 
     /// Sets what the task is for.
@@ -81,7 +90,7 @@ impl TaskSpec {
 
     /// Has the task dropped, at whatever `await` it has reached, when its group is cancelled.
     pub fn drop_on_cancel(self) -> Self {
-        Self { drop_on_cancel: true, ..self }
+        Self { manner: Manner { drop_on_cancel: true, ..self.manner }, ..self }
     }
 }
 
@@ -98,13 +107,129 @@ impl From<String> for TaskSpec {
 }
 
 /// Hands an admitted task to its executor, with no lock held.
-pub(crate) fn launch<F>((ticket, id): (Ticket, TaskId), drop_on_cancel: bool, future: F) -> TaskHandle<F::Output>
+pub(crate) fn launch<F>((ticket, id): (Ticket, TaskId), manner: Manner, future: F) -> TaskHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    let group = ticket.group().clone();
-    let cell = group.executor().spawn(Supervised::new(future, ticket, drop_on_cancel));
-    TaskHandle::new(cell, group, id)
+    let group = ticket.group.clone();
+    let task = Supervised { future: Some(future), ticket, drop_on_cancel: manner.drop_on_cancel, parked: false };
+    TaskHandle { cell: Some(group.executor.spawn(task, manner.eager).fallible()), group, id }
+}
+
+/// Awaits or aborts one task. Dropping it leaves the task running, and still its group's.
+#[derive(Debug)]
+pub struct TaskHandle<T> {
+    /// `None` once the result has been handed over.
+    cell: Option<FallibleTask<Outcome<T>>>,
+    group: Arc<Group>,
+    id: TaskId,
+}
+
+impl<T> TaskHandle<T> {
+    /// The task's identity, for use with its group once this handle is gone.
+    pub fn id(&self) -> TaskId {
+        self.id
+    }
+
+    /// Has the task dropped instead of polled again. Awaiting the handle then confirms that it was.
+    pub fn abort(&self) {
+        self.group.abort(self.id);
+    }
+
+    /// Whether awaiting the handle would return at once.
+    pub fn is_finished(&self) -> bool {
+        self.cell.as_ref().is_none_or(FallibleTask::is_finished)
+    }
+}
+
+impl<T> Future for TaskHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let cell = self.cell.as_mut().expect("a task handle was polled after it gave its result");
+        let outcome = ready!(Pin::new(cell).poll(cx));
+        self.cell = None;
+        Poll::Ready(outcome.and_then(|mut outcome| outcome.0.take()).unwrap_or(Err(JoinError::Aborted)))
+    }
+}
+
+impl<T> Drop for TaskHandle<T> {
+    fn drop(&mut self) {
+        if let Some(cell) = self.cell.take() {
+            cell.detach();
+        }
+    }
+}
+
+pin_project! {
+    struct Supervised<F> {
+        // `None` once the task has ended.
+        #[pin]
+        future: Option<F>,
+        ticket: Ticket,
+        drop_on_cancel: bool,
+        parked: bool,
+    }
+
+    impl<F> PinnedDrop for Supervised<F> {
+        fn drop(this: Pin<&mut Self>) {
+            // An executor that has stopped drops its cells without polling them.
+            if this.future.is_some() {
+                this.end::<()>(Err(JoinError::Aborted));
+            }
+        }
+    }
+}
+
+impl<F> Supervised<F> {
+    fn end<T>(self: Pin<&mut Self>, result: Result<T, JoinError>) -> Outcome<T> {
+        let mut this = self.project();
+        let result = match unwind::catch(|| this.future.set(None)) {
+            Ok(()) => result,
+            Err(panic) => {
+                unwind::discard(result);
+                Err(JoinError::Panicked(panic))
+            }
+        };
+        this.ticket.settle(result.as_ref().err());
+        Outcome(Some(result))
+    }
+}
+
+impl<F: Future> Supervised<F> {
+    fn advance(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<F::Output, JoinError>> {
+        let this = self.project();
+        this.ticket.note_poll();
+        let go_on = || this.ticket.interruption(*this.drop_on_cancel).map_or(Ok(()), Err);
+        go_on()?;
+        let future = this.future.as_pin_mut().expect("a cell is not polled after it has ended");
+        let poll = unwind::catch(|| future.poll(cx)).map_err(JoinError::Panicked)?;
+        // A cell's waker never changes, so the group needs it once, and not at all from a task that never waits.
+        if poll.is_pending() && !std::mem::replace(this.parked, true) {
+            this.ticket.park(cx.waker().clone(), *this.drop_on_cancel);
+            go_on()?;
+        }
+        poll.map(Ok)
+    }
+}
+
+impl<F: Future> Future for Supervised<F> {
+    type Output = Outcome<F::Output>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let result = ready!(self.as_mut().advance(cx));
+        Poll::Ready(self.end(result))
+    }
+}
+
+/// A task's result while it waits in the cell, where a destructor that panicked would abort the process.
+#[derive(Debug)]
+struct Outcome<T>(Option<Result<T, JoinError>>);
+
+impl<T> Drop for Outcome<T> {
+    fn drop(&mut self) {
+        unwind::discard(self.0.take());
+    }
 }
 
 #[cfg(test)]

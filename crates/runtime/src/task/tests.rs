@@ -1,3 +1,4 @@
+use crate::testing::With;
 use std::future::pending;
 use std::sync::Arc;
 
@@ -103,7 +104,7 @@ fn a_task_whose_executor_is_gone_has_failed() {
 
 #[test]
 fn a_very_large_future_does_not_overflow_a_small_stack() {
-    let owner = Owner::builder("test").workers(1).stack_size(128 << 10).build().unwrap();
+    let owner = Owner::builder("test").workers(1).with(|it| it.stack_size = Some(128 << 10)).build().unwrap();
     let ballast = [1_u8; 256 << 10];
     let task = owner.context().spawn("large", async move { std::hint::black_box(&ballast)[9] });
     assert_eq!(owner.block_on(task.unwrap()), Ok(1));

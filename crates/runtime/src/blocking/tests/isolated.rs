@@ -1,11 +1,9 @@
+use crate::testing::With;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use super::begin;
-use crate::blocking::Timeouts;
 use crate::testing::{AMPLE, attached, hang, thread_exit};
 use crate::{ErrorKind, GroupState, Isolated, JoinError, Owner, WorkKind};
 
@@ -33,7 +31,7 @@ async fn one_thread_serves_executors_in_turn() {
 
 #[test]
 fn an_idle_thread_leaves() {
-    let owner = Owner::builder("test").current_thread().keep_alive(Duration::ZERO).build().unwrap();
+    let owner = Owner::builder("test").current_thread().with(|it| it.keep_alive = Duration::ZERO).build().unwrap();
     let files = owner.context().isolated("files", 1);
     assert!(owner.block_on(files.run(thread_exit)).unwrap().blocking_recv().is_err());
     // Each of these races the thread's leaving.
@@ -44,7 +42,7 @@ fn an_idle_thread_leaves() {
 
 #[test]
 fn stuck_calls_use_up_nothing_that_is_shared() {
-    let owner = Owner::builder("test").current_thread().blocking_capacity(3).build().unwrap();
+    let owner = Owner::builder("test").current_thread().with(|it| it.blocking_capacity = 3).build().unwrap();
     let _stuck: Vec<_> = (0..40).map(|_| jam(&owner.context().isolated("stuck", 1))).collect();
     assert_eq!(owner.block_on(owner.context().isolated("sound", 1).run(|| 1)), Ok(1));
 }
@@ -52,32 +50,20 @@ fn stuck_calls_use_up_nothing_that_is_shared() {
 #[tokio::test]
 async fn a_call_keeps_its_slot_after_its_caller_and_the_queue_is_served_in_order() {
     let (_owner, group) = attached();
-    let (files, order) = (group.isolated("files", 1).with_queue_depth(3), Arc::new(Mutex::new(Vec::new())));
+    let (files, order) = (group.isolated("files", 1), Arc::new(Mutex::new(Vec::new())));
     let release = jam(&files);
     let [first, withdrawn, last] = [1, 2, 3].map(|number| {
         let order = order.clone();
         begin(files.run(move || order.lock().unwrap().push(number)))
     });
+    let rest: Vec<_> = (3..1024).map(|_| begin(files.run(|| ()))).collect();
     assert_eq!(files.run(|| ()).await.unwrap_err().kind(), ErrorKind::Capacity);
     assert_eq!(files.running(), 1);
 
-    drop((withdrawn, release));
+    drop((withdrawn, rest, release));
     tokio::try_join!(last, first).unwrap();
     assert_eq!(*order.lock().unwrap(), [1, 3]);
     assert!(group.shutdown_now().is_healthy());
-}
-
-#[tokio::test(start_paused = true)]
-async fn each_wait_has_its_own_timeout_and_a_deadline_caps_both() {
-    let (_owner, group) = attached();
-    let seconds = |count| Some(Duration::from_secs(count));
-    for (jammed, deadline, want) in [(true, None, 2), (false, None, 5), (true, seconds(1), 1), (false, seconds(1), 1)] {
-        let files = group.isolated("files", 1);
-        let (_jam, (_release, hang), began) = (jammed.then(|| jam(&files)), hang(), Instant::now());
-        let timeouts = Timeouts { queue: seconds(2), result: seconds(5), deadline: deadline.map(Into::into) };
-        assert_eq!(files.run_within(timeouts, hang).await.unwrap_err().kind(), ErrorKind::TimedOut);
-        assert_eq!((began.elapsed().as_secs(), files.running()), (want, 1));
-    }
 }
 
 #[tokio::test]

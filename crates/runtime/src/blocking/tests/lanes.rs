@@ -1,4 +1,5 @@
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::thread;
@@ -8,19 +9,19 @@ use tokio::time::{Instant, advance};
 
 use super::begin;
 use crate::blocking::LaneKind::{Cpu, Metadata, Storage};
-use crate::blocking::gate::{Gate, Line};
-use crate::blocking::terms::{Standing, Terms};
-use crate::blocking::{Lane, LaneLimits, Settings, Timeouts, call};
-use crate::testing::{AMPLE, OnDrop, attached, hang, logged};
+use crate::blocking::gate::{Gate, Line, Standing, Terms, Timeouts};
+use crate::blocking::{Lane, LaneLimits, call};
+use crate::testing::{AMPLE, OnDrop, With, attached, hang, logged};
 use crate::{Error, ErrorKind, GroupState, Owner};
 
 /// An owner whose calls are awaited on the test's own runtime, and its storage, metadata and CPU lanes.
 fn lanes(capacity: usize, ceiling: usize, queue_depth: usize) -> (Owner, [Lane; 3]) {
     let (mut builder, kinds) = (Owner::builder("test").current_thread(), [Storage, Metadata, Cpu]);
     for kind in kinds {
-        builder = builder.lane(kind, |limits| (limits.ceiling, limits.queue_depth) = (ceiling, queue_depth));
+        builder = builder
+            .with(|it| (it.lanes[kind as usize].ceiling, it.lanes[kind as usize].queue_depth) = (ceiling, queue_depth));
     }
-    let owner = builder.blocking_capacity(capacity).build().unwrap();
+    let owner = builder.with(|it| it.blocking_capacity = capacity).build().unwrap();
     let lanes = kinds.map(|kind| owner.context().lane(kind));
     (owner, lanes)
 }
@@ -171,18 +172,20 @@ async fn a_lane_times_each_wait_and_a_deadline_only_shortens_them() {
     for (jammed, deadline, want) in [(true, 99, 5), (false, 99, 30), (true, 2, 2), (false, 2, 2)] {
         let (_owner, [lane, ..]) = lanes(3, 1, 1);
         let (_jam, (_release, hang), began) = (jammed.then(|| jam(&lane)), hang(), Instant::now());
-        let timeouts = Timeouts { deadline: Some(Duration::from_secs(deadline).into()), ..Timeouts::default() };
-        assert_eq!(kind(lane.run_within("slow", timeouts, hang).await), Some(ErrorKind::TimedOut));
+        assert_eq!(kind(lane.run_by("slow", Duration::from_secs(deadline), hang).await), Some(ErrorKind::TimedOut));
         assert_eq!((began.elapsed().as_secs(), load(&lane)), (want, (1, 0)));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_short_result_timeout_runs_only_once_the_call_has_left_the_queue() {
-    let (_owner, [lane, ..]) = lanes(3, 1, 1);
+    let mut builder = Owner::builder("test").current_thread();
+    let limits = &mut builder.lanes[Storage as usize];
+    (limits.ceiling, limits.queue_timeout, limits.result_timeout) = (1, Duration::MAX, Duration::from_secs(100));
+    let owner = builder.build().unwrap();
+    let lane = owner.context().lane(Storage);
     let (release, (_release, hang), began) = (jam(&lane), hang(), Instant::now());
-    let timeouts = Timeouts { queue: Some(Duration::MAX), result: Some(Duration::from_secs(100)), deadline: None };
-    let mut call = begin(lane.run_within("slow", timeouts, hang));
+    let mut call = begin(lane.run("slow", hang));
     assert!(tokio::time::timeout(Duration::from_secs(250), &mut call).await.is_err());
     drop(release);
     await_threads(|| load(&lane) == (1, 0));
@@ -193,8 +196,7 @@ async fn a_short_result_timeout_runs_only_once_the_call_has_left_the_queue() {
 #[tokio::test]
 async fn a_call_past_its_deadline_never_starts() {
     let (_owner, [lane, ..]) = lanes(3, 1, 1);
-    let timeouts = Timeouts { deadline: Some(Duration::ZERO.into()), ..Timeouts::default() };
-    let error = lane.run_within("late", timeouts, || ()).await.unwrap_err();
+    let error = lane.run_by("late", Duration::ZERO, || ()).await.unwrap_err();
     assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::TimedOut, "`late` had no free slot in time"));
 }
 
@@ -215,7 +217,11 @@ async fn a_panic_in_a_lane_is_an_error_and_the_queue_moves_on() {
 #[test]
 fn lane_defaults_follow_the_cores() {
     for (cores, want, spare) in [(1, [(4, 16), (2, 8), (2, 8)], 2), (16, [(64, 256), (32, 128), (16, 64)], 8)] {
-        let settings = Settings::for_cores(cores);
+        let settings = crate::OwnerBuilder {
+            lanes: LaneLimits::for_cores(cores),
+            blocking_capacity: 4 * cores,
+            ..Owner::builder("test")
+        };
         assert_eq!(settings.lanes.map(|lane| (lane.ceiling, lane.queue_depth)), want);
         let times = settings.lanes.map(|lane| [lane.queue_timeout, lane.result_timeout, lane.slow_after]);
         assert_eq!((times, settings.unmanaged_threads()), ([[5, 30, 1].map(Duration::from_secs); 3], spare));
@@ -232,7 +238,10 @@ fn a_lane_limit_of_zero_is_refused() {
         |limits| limits.slow_after = Duration::ZERO,
     ];
     for change in changes {
-        assert_eq!(kind(Owner::builder("test").lane(Cpu, change).build()), Some(ErrorKind::Configuration));
+        assert_eq!(
+            kind(Owner::builder("test").with(|it| change(&mut it.lanes[Cpu as usize])).build()),
+            Some(ErrorKind::Configuration)
+        );
     }
 }
 
@@ -251,7 +260,7 @@ fn full_lanes_leave_tokio_its_own_blocking_threads() {
 async fn a_slow_call_is_logged_when_it_ends() {
     let ((_owner, group), gate) = (attached(), Gate::new(1, [Line::new(1, 1)]));
     for (millis, want) in [(999, &[][..]), (1000, &[tracing::Level::WARN])] {
-        let (group, timeouts, slow_after) = (group.group().clone(), Timeouts::default(), Duration::from_secs(1));
+        let (group, timeouts, slow_after) = (group.group.clone(), Timeouts::default(), Duration::from_secs(1));
         let terms = Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after };
         let (_, turn) = gate.arrive(0, terms, call::package("call".into(), || ()).0).unwrap();
         advance(Duration::from_millis(millis)).await;
@@ -298,7 +307,8 @@ async fn totals_allocate_nothing_and_the_list_has_the_names() {
     advance(Duration::from_secs(2)).await;
     let _calls = (begin(metadata.run(format!("file {}", 7), hang)), begin(metadata.run("queued", || ())));
     let (context, mut totals) = (owner.context(), None);
-    let cost = allocation_counter::measure(|| totals = Some(context.resources().blocking.totals()));
+    let cost =
+        allocation_counter::measure(|| totals = Some([Storage, Metadata, Cpu].map(|kind| context.lane(kind).totals())));
     let want = serde_json::json!({
         "lane": "metadata", "ceiling": 2, "queued": 1, "running": 2, "abandoned": 1, "oldest": {"secs": 2, "nanos": 0},
     });

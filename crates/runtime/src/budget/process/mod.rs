@@ -1,23 +1,20 @@
 //! The budget that all contexts of an owner share.
 
-mod cgroup;
-
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use super::meter::Amount;
-use super::{Budget, KEY_CAPACITY, Limit};
+use super::{Budget, Limit};
 use crate::error::require;
 use crate::{Context, Error, OwnerBuilder};
 
 const VARIABLE: &str = "GLEANER_RUNTIME_MEMORY_LIMIT";
 
 /// How much of the [memory limit](OwnerBuilder::memory_limit) goes to the process budget.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Share {
     /// All of it.
-    #[default]
     All,
     /// This many bytes, which must be within the limit.
     Bytes(usize),
@@ -30,75 +27,34 @@ pub enum Share {
     },
 }
 
-/// The budgets' part of an [`OwnerBuilder`].
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    memory_limit: Option<u64>,
-    share: Share,
-    key_capacity: Option<usize>,
-}
-
-/// The budgets' part of what all contexts of an owner share.
-pub(crate) struct Shared {
-    process: Budget,
-}
-
-impl OwnerBuilder {
-    /// How many bytes the process may use, from which the [process budget](Context::budget) derives.
-    ///
-    /// The default is the first of these that exists:
-    ///
-    /// 1. the environment variable `GLEANER_RUNTIME_MEMORY_LIMIT`, a number of bytes;
-    /// 2. the tightest limit of the cgroups, v1 or v2, that the process is in or under;
-    /// 3. physical memory, as `/proc/meminfo` gives it;
-    /// 4. the most that a budget can hold, which also caps the result of the others.
-    pub fn memory_limit(mut self, bytes: usize) -> Self {
-        self.budget.memory_limit = Some(bytes as u64);
-        self
-    }
-
-    /// How much of the memory limit goes to the process budget. The default is all of it.
-    pub fn memory_share(mut self, share: Share) -> Self {
-        self.budget.share = share;
-        self
-    }
-
-    /// How many [`Key`](super::Key)s the tree of the process budget holds. The default is 4,096.
-    pub fn key_capacity(mut self, keys: usize) -> Self {
-        self.budget.key_capacity = Some(keys);
-        self
-    }
-}
-
 impl Context {
     /// The process budget, which is the same for every context of an owner. Give each component a
     /// [`child`](Budget::child) of it.
     pub fn budget(&self) -> &Budget {
-        &self.resources().budget.process
+        &self.resources().budget
     }
 }
 
-impl Settings {
-    /// Checks the settings. It starts no thread.
-    pub(crate) fn build(&self) -> Result<Shared, Error> {
-        let bytes = self.bytes(|name| env::var_os(name), Path::new("/"))?;
+impl OwnerBuilder {
+    pub(crate) fn process_budget(&self) -> Result<Budget, Error> {
+        let bytes = self.budget_bytes(|name| env::var_os(name), Path::new("/"))?;
         let limit = Limit::new().bytes(bytes.try_into().unwrap_or(usize::MAX));
-        Ok(Shared { process: Budget::with_key_capacity("process", limit, self.key_capacity.unwrap_or(KEY_CAPACITY))? })
+        Budget::with_key_capacity("process", limit, self.key_capacity)
     }
 
     /// The size of the budget, given an environment and the root of a file system.
-    fn bytes(&self, environment: impl Fn(&str) -> Option<OsString>, root: &Path) -> Result<u64, Error> {
+    fn budget_bytes(&self, environment: impl Fn(&str) -> Option<OsString>, root: &Path) -> Result<u64, Error> {
         let limit = match (self.memory_limit, environment(VARIABLE).filter(|value| !value.is_empty())) {
-            (Some(bytes), _) => bytes,
+            (Some(bytes), _) => bytes as u64,
             (None, Some(value)) => {
                 let bytes = value.to_string_lossy().trim().parse().unwrap_or(0);
                 require(bytes > 0, &format!("`{VARIABLE}` must be a number of bytes above zero, not {value:?}"))?;
                 bytes
             }
-            (None, None) => cgroup::memory_limit(root).or_else(|| physical_memory(root)).unwrap_or(Amount::MAX.bytes),
+            (None, None) => cgroup_limit(root).or_else(|| physical_memory(root)).unwrap_or(Amount::MAX.bytes),
         };
         require(limit > 0, "`memory_limit` must not be zero")?;
-        let bytes = match self.share {
+        let bytes = match self.memory_share {
             Share::All => limit,
             Share::Bytes(bytes) => bytes as u64,
             Share::Fraction { fraction, headroom } => {
@@ -115,6 +71,47 @@ fn physical_memory(root: &Path) -> Option<u64> {
     let info = fs::read_to_string(root.join("proc/meminfo")).ok()?;
     let kibibytes = info.lines().find_map(|line| line.strip_prefix("MemTotal:")?.strip_suffix("kB"))?;
     kibibytes.trim().parse::<u64>().ok()?.checked_mul(1024)
+}
+
+// Finding the memory limit that Linux control groups put on this process. The formats are those of `cgroups(7)` and
+// `proc_pid_mountinfo(5)`.
+
+/// Version 1 writes "no limit" as a number close to `i64::MAX`.
+const UNLIMITED: u64 = 1 << 62;
+
+/// The tightest limit in view, in the file system at `root`.
+fn cgroup_limit(root: &Path) -> Option<u64> {
+    // One mount point with an odd name must not hide the others.
+    let read = |path| fs::read(root.join(path)).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).ok();
+    let (groups, mounts) = (read("proc/self/cgroup")?, read("proc/self/mountinfo")?);
+    let files = mounts.lines().filter_map(|mount| limit_files(mount, &groups)).flatten();
+    let limits = files.filter_map(|file| fs::read_to_string(root.join(file)).ok()?.trim().parse().ok());
+    limits.filter(|&bytes| bytes < UNLIMITED).min()
+}
+
+/// If `mount` shows a memory hierarchy, the limit files of our group and of the ancestors that it shows.
+fn limit_files(mount: &str, groups: &str) -> Option<Vec<PathBuf>> {
+    let (place, source) = mount.split_once(" - ")?;
+    let lists = |list: &str, controller| list.split(',').any(|name| name == controller);
+    let (controller, file) = match source.split(' ').collect::<Vec<_>>()[..] {
+        ["cgroup2", ..] => ("", "memory.max"),
+        ["cgroup", _, options] if lists(options, "memory") => ("memory", "memory.limit_in_bytes"),
+        _ => return None,
+    };
+    let mut memberships = groups.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
+    let (_, group) = memberships.find(|(controllers, _)| lists(controllers, controller))?;
+
+    // A container's mount starts part of the way down the hierarchy, and may not show our group at all.
+    let mut paths = place.split(' ').skip(3).map(unescape);
+    let (top, mount_point) = (paths.next()?, paths.next()?);
+    let group = Path::new(group).strip_prefix(top).ok()?;
+    let is_shown = group.components().all(|part| part != Component::ParentDir);
+    let mount_point = Path::new(mount_point.trim_start_matches('/'));
+    is_shown.then(|| group.ancestors().map(|group| mount_point.join(group).join(file)).collect())
+}
+
+fn unescape(path: &str) -> String {
+    path.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", r"\")
 }
 
 #[cfg(test)]

@@ -1,3 +1,4 @@
+use crate::testing::With;
 use tempfile::TempDir;
 
 use super::*;
@@ -25,7 +26,7 @@ fn tree(files: Files<'_>) -> TempDir {
 
 fn size(builder: OwnerBuilder, variable: Option<&str>, files: Files<'_>) -> Result<u64, ErrorKind> {
     let environment = |name: &str| variable.filter(|_| name == "GLEANER_RUNTIME_MEMORY_LIMIT").map(OsString::from);
-    builder.budget.bytes(environment, tree(files).path()).map_err(|error| error.kind())
+    builder.budget_bytes(environment, tree(files).path()).map_err(|error| error.kind())
 }
 
 fn builder() -> OwnerBuilder {
@@ -35,13 +36,13 @@ fn builder() -> OwnerBuilder {
 #[test]
 fn the_limit_is_explicit_else_the_environments_else_the_cgroups_else_physical_memory() {
     let files = [MEMORY, V2, (GROUPS, "0::/\n"), ("cg/memory.max", "100\n")];
-    assert_eq!(size(builder().memory_limit(300), Some("200"), &files), Ok(300));
+    assert_eq!(size(builder().with(|it| it.memory_limit = Some(300)), Some("200"), &files), Ok(300));
     assert_eq!(size(builder(), Some("200"), &files), Ok(200));
     assert_eq!(size(builder(), Some(""), &files), Ok(100));
     assert_eq!(size(builder(), None, &files), Ok(100));
     assert_eq!(size(builder(), None, &[MEMORY]), Ok(8192));
     assert_eq!(size(builder(), None, &[]), Ok(Amount::MAX.bytes));
-    assert_eq!(size(builder().memory_limit(usize::MAX), None, &[]), Ok(Amount::MAX.bytes));
+    assert_eq!(size(builder().with(|it| it.memory_limit = Some(usize::MAX)), None, &[]), Ok(Amount::MAX.bytes));
 }
 
 #[test]
@@ -62,13 +63,14 @@ fn the_tightest_finite_cgroup_above_the_process_counts() {
         ("nonsense",        &[(MOUNTS, " - cgroup2\n-\n"), (GROUPS, "0::\n:\n")],                          None),
     ];
     for (name, files, want) in cases {
-        assert_eq!(cgroup::memory_limit(tree(files).path()), *want, "{name}");
+        assert_eq!(cgroup_limit(tree(files).path()), *want, "{name}");
     }
 }
 
 #[test]
 fn the_budget_is_all_of_the_limit_or_a_fixed_amount_or_a_fraction_less_headroom() {
-    let share = |share| size(builder().memory_limit(1000).memory_share(share), None, &[]);
+    let share =
+        |share| size(builder().with(|it| it.memory_limit = Some(1000)).with(|it| it.memory_share = share), None, &[]);
     let fraction = |fraction, headroom| Share::Fraction { fraction, headroom };
     assert_eq!([Share::All, Share::Bytes(10), fraction(0.75, 50)].map(share), [Ok(1000), Ok(10), Ok(700)]);
     for bad in [Share::Bytes(0), Share::Bytes(1001), fraction(1.5, 0), fraction(f64::NAN, 0), fraction(0.5, 500)] {
@@ -81,12 +83,13 @@ fn a_limit_that_is_no_positive_number_is_refused() {
     for bad in ["0", "-1", "1G"] {
         assert_eq!(size(builder(), Some(bad), &[MEMORY]), Err(ErrorKind::Configuration), "{bad}");
     }
-    assert_eq!(builder().memory_limit(0).build().unwrap_err().kind(), ErrorKind::Configuration);
+    assert_eq!(builder().with(|it| it.memory_limit = Some(0)).build().unwrap_err().kind(), ErrorKind::Configuration);
 }
 
 #[test]
 fn all_contexts_of_an_owner_share_one_budget() {
-    let [owner, other] = [(); 2].map(|()| builder().memory_limit(10).key_capacity(1).build().unwrap());
+    let [owner, other] = [(); 2]
+        .map(|()| builder().with(|it| it.memory_limit = Some(10)).with(|it| it.key_capacity = 1).build().unwrap());
     let (child, runner) = (owner.context().child("child"), owner.context().runner("runner").unwrap());
     let _held = (child.budget().try_reserve(10).unwrap(), child.budget().key("a", Limit::new()).unwrap());
     assert!(runner.budget().try_reserve(1).is_err() && runner.budget().key("b", Limit::new()).is_err());

@@ -1,21 +1,16 @@
 //! First-in, first-out queues whose items are charged to a budget.
 
-mod contents;
-mod park;
-
-use std::fmt;
-use std::sync::mpsc::RecvTimeoutError;
+use std::collections::VecDeque;
 use std::time::Duration;
+use std::{fmt, mem};
 
 use serde::Serialize;
 use tokio::task::coop::cooperative;
-use tokio::time::timeout_at;
+use tokio::time::{Instant, timeout_at};
 
-use self::contents::{Contents, Entry, Locked};
-use super::meter::{Role, Wakeups};
-use super::tally::Event;
-use super::{Budget, Cost, Limit, Permit, Reason, Refusal, Rejected, Snapshot};
-use crate::sync::{Arc, Mutex, Notify, race};
+use super::meter::{Amount, Chain, Meter, Role, Wakeups};
+use super::{Budget, Cost, Event, Limit, Permit, Reason, Refusal, Rejected, Snapshot};
+use crate::sync::{Arc, Mutex, MutexGuard, Notify, race};
 use crate::{Deadline, Error};
 
 /// What a [`Queue`] does when its budget refuses a push.
@@ -81,7 +76,8 @@ impl Budget {
     /// As for [`child`](Self::child).
     pub fn queue<T>(&self, name: &str, limit: Limit, policy: Policy) -> Result<Queue<T>, Error> {
         let budget = self.descend(name, limit, Role::Closable, None)?;
-        let contents = Mutex::new(Contents::new());
+        let contents =
+            Mutex::new(Contents { entries: VecDeque::new(), is_awaited: false, waits: 0, missed_deadlines: 0 });
         Ok(Queue(Arc::new(Shared { budget, policy, contents, arrival: Arc::default(), waiters: Arc::default() })))
     }
 }
@@ -93,7 +89,7 @@ impl<T> Queue<T> {
     ///
     /// If the queue is closed, or its budget refuses and its [`Policy`] does not make room.
     pub fn try_push(&self, item: T, cost: impl Into<Cost>) -> Result<(), Rejected<T>> {
-        self.offer(Entry::new(item, cost.into())).map_err(|Rejected { item, refusal }| self.reject(item, refusal))
+        self.offer(item, cost.into()).map_err(|Rejected { item, refusal }| self.reject(item, refusal))
     }
 
     /// Like [`try_push`](Self::try_push), for an item that is charged already. The charge moves to the queue as by
@@ -102,19 +98,20 @@ impl<T> Queue<T> {
     /// # Errors
     ///
     /// As for `try_push`, or if the permit is from another tree. The permit comes back unchanged.
-    pub fn try_push_with_permit(&self, item: T, permit: Permit) -> Result<(), Rejected<(T, Permit)>> {
+    pub fn try_push_with_permit(&self, item: T, mut permit: Permit) -> Result<(), Rejected<(T, Permit)>> {
         let source = permit.budget.clone();
         let (left, entered) = match source.chain().route(self.0.budget.chain()) {
             Ok(route) => route,
             Err(refusal) => return Err(self.reject((item, permit), refusal)),
         };
-        let (entry, mut locked) = (Entry::new(item, permit.cost), self.lock());
+        let (entry, mut locked) = (Entry { item, cost: permit.cost, pushed: Instant::now() }, self.lock());
         if let Err(Rejected { item, refusal }) = locked.push(entry, entered) {
             return Err(self.reject((item, permit), refusal));
         }
         entered.count_move_in();
         // Before the discarded items go: if one of them panicked, the permit would release what is now the queue's.
-        permit.hand_over(left, &mut locked.wakeups);
+        left.release(|meter| permit.cost.on(meter), &mut locked.wakeups);
+        permit.cost.amount = Amount::ZERO;
         Ok(())
     }
 
@@ -133,7 +130,7 @@ impl<T> Queue<T> {
         let (cost, deadline, chain) = (cost.into(), deadline.into().instant(), self.0.budget.chain());
         let mut waiter = None;
         loop {
-            let Err(rejected) = self.offer(Entry::new(item, cost)) else { return Ok(()) };
+            let Err(rejected) = self.offer(item, cost) else { return Ok(()) };
             item = rejected.item;
             if self.0.policy != Policy::Wait || !chain.is_worth_waiting(&rejected.refusal, cost) {
                 return Err(self.reject(item, rejected.refusal));
@@ -169,16 +166,6 @@ impl<T> Queue<T> {
         cooperative(self.next(|locked| locked.pop_with_permit())).await
     }
 
-    /// Like [`pop`](Self::pop), for a thread that may block. It needs no Tokio runtime, and must not run in a task.
-    ///
-    /// # Errors
-    ///
-    /// `Timeout` at `deadline`, and `Disconnected` when the queue is closed and empty.
-    pub fn pop_blocking(&self, deadline: impl Into<Deadline>) -> Result<T, RecvTimeoutError> {
-        let popped = park::block_on(self.next(|locked| locked.pop()), deadline.into());
-        popped.ok_or(RecvTimeoutError::Timeout)?.ok_or(RecvTimeoutError::Disconnected)
-    }
-
     /// Refuses all further pushes and wakes everyone who waits. What is queued can still be popped.
     ///
     /// As under a closed [`Key`](super::Key), a permit from this queue can then grow only after it is rebound.
@@ -193,14 +180,24 @@ impl<T> Queue<T> {
 
     /// The queue's figures.
     pub fn snapshot(&self) -> QueueSnapshot {
-        self.lock().snapshot()
+        let Contents { ref entries, waits, missed_deadlines, .. } = *self.0.contents.lock();
+        let (budget, oldest_age) = (self.0.budget.snapshot(), entries.front().map(|entry| entry.pushed.elapsed()));
+        let waiters = Arc::strong_count(&self.0.waiters) - 1;
+        QueueSnapshot { budget, depth: entries.len(), oldest_age, waiters, waits, missed_deadlines }
     }
 
     fn lock(&self) -> Locked<'_, T> {
-        Locked::new(&self.0)
+        Locked {
+            contents: self.0.contents.lock_patiently(),
+            wakeups: Wakeups::default(),
+            discarded: Vec::new(),
+            queue: &self.0,
+        }
     }
 
-    fn offer(&self, entry: Entry<T>) -> Result<(), Rejected<T>> {
+    fn offer(&self, item: T, cost: Cost) -> Result<(), Rejected<T>> {
+        // The clock is read before the lock is taken.
+        let entry = Entry { item, cost, pushed: Instant::now() };
         self.lock().push(entry, self.0.budget.chain()).inspect(|()| self.0.budget.0.tally.add(Event::Admitted, 1))
     }
 
@@ -217,7 +214,8 @@ impl<T> Queue<T> {
                 if popped.is_some() || self.is_closed() {
                     return popped;
                 }
-                locked.next_arrival()
+                locked.contents.is_awaited = true;
+                self.0.arrival.notified()
             };
             race(arrival, self.0.budget.chain().closed()).await;
         }
@@ -232,7 +230,129 @@ impl<T> Clone for Queue<T> {
 
 impl<T> fmt::Debug for Queue<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Queue").field(&self.0.budget.path()).field(&self.0.policy).finish()
+        f.debug_tuple("Queue").field(&self.0.budget.0.meter.path).field(&self.0.policy).finish()
+    }
+}
+
+// What happens under a queue's lock, which is where the policies apply.
+//
+// Items are charged and released under the lock too. Otherwise a push could find the budget full of an item that is
+// not yet, or no longer, in the queue, and refuse to coalesce or close on a consumer that keeps up.
+
+/// An item. While it is queued, its cost is charged to the queue's whole chain.
+struct Entry<T> {
+    item: T,
+    cost: Cost,
+    pushed: Instant,
+}
+
+struct Contents<T> {
+    entries: VecDeque<Entry<T>>,
+    /// Whether the next push has a receiver to wake.
+    is_awaited: bool,
+    waits: u64,
+    missed_deadlines: u64,
+}
+
+/// A locked queue. The fields drop in order, so wakers and the items' destructors run after the lock is released.
+struct Locked<'a, T> {
+    contents: MutexGuard<'a, Contents<T>>,
+    wakeups: Wakeups,
+    discarded: Vec<Entry<T>>,
+    queue: &'a Shared<T>,
+}
+
+impl<'a, T> Locked<'a, T> {
+    /// Adds `entry`. `uncharged` is the start of the queue's chain, up to where its cost is charged already.
+    fn push(&mut self, entry: Entry<T>, uncharged: Chain<'_>) -> Result<(), Rejected<T>> {
+        if let Err(refusal) = self.admit(entry.cost, uncharged) {
+            return Err(Rejected { item: entry.item, refusal });
+        }
+        self.contents.entries.push_back(entry);
+        if mem::take(&mut self.contents.is_awaited) {
+            self.wakeups.add(&self.queue.arrival);
+        }
+        Ok(())
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        self.expire();
+        let Entry { item, cost, .. } = self.contents.entries.pop_front()?;
+        self.chain().release(|meter| cost.on(meter), &mut self.wakeups);
+        Some(item)
+    }
+
+    fn pop_with_permit(&mut self) -> Option<(T, Permit)> {
+        self.expire();
+        let Entry { item, cost, .. } = self.contents.entries.pop_front()?;
+        Some((item, Permit { budget: self.queue.budget.clone(), cost }))
+    }
+
+    fn chain(&self) -> Chain<'a> {
+        self.queue.budget.chain()
+    }
+
+    fn admit(&mut self, cost: Cost, uncharged: Chain<'_>) -> Result<(), Refusal> {
+        // A push that is too late must discard nothing, and expiry itself can close the queue.
+        self.chain().check_open()?;
+        self.expire();
+        self.chain().check_open()?;
+        let Err(refusal) = uncharged.admit(cost, |_| Amount::ZERO, &mut self.wakeups) else { return Ok(()) };
+        let is_own = Arc::ptr_eq(&refusal.budget, &self.queue.budget.0.meter.path);
+        match self.queue.policy {
+            Policy::Coalesce if is_own && refusal.is_for_room() => return self.coalesce(cost, uncharged),
+            Policy::CloseSlowConsumer { .. } if refusal.reason != Reason::Closed => self.close_as_slow(),
+            _ => {}
+        }
+        Err(refusal)
+    }
+
+    /// Pays for `cost` out of what the queued items hold. Nothing is given up until the rest has been granted.
+    fn coalesce(&mut self, cost: Cost, uncharged: Chain<'_>) -> Result<(), Refusal> {
+        let (chain, entries) = (self.chain(), &mut self.contents.entries);
+        let held = |meter: &Meter| entries.iter().fold(Amount::ZERO, |sum, entry| sum.plus(entry.cost.on(meter)));
+        uncharged.admit(cost, held, &mut self.wakeups)?;
+        Chain(&chain.0[uncharged.0.len()..]).release(held, &mut self.wakeups);
+        uncharged.release(|meter| held(meter).less(cost.on(meter)), &mut self.wakeups);
+        self.queue.budget.0.tally.add(Event::Coalesced, entries.len());
+        self.discarded.extend(entries.drain(..));
+        Ok(())
+    }
+
+    #[inline]
+    fn expire(&mut self) {
+        let entries = &self.contents.entries;
+        let expired = |max_age| entries.iter().take_while(|entry| entry.pushed.elapsed() >= max_age).count();
+        match self.queue.policy {
+            Policy::DropStale { max_age } => self.discard(expired(max_age)),
+            Policy::CloseSlowConsumer { max_age: Some(max_age) } if expired(max_age) > 0 => self.close_as_slow(),
+            _ => {}
+        }
+    }
+
+    fn close_as_slow(&mut self) {
+        self.queue.budget.0.meter.close(&mut self.wakeups);
+        self.queue.budget.0.tally.add(Event::ClosedAsSlow, 1);
+        self.discard(self.contents.entries.len());
+    }
+
+    /// Discards the first `count` items.
+    fn discard(&mut self, count: usize) {
+        let chain = self.chain();
+        for entry in self.contents.entries.drain(..count) {
+            chain.release(|meter| entry.cost.on(meter), &mut self.wakeups);
+            self.queue.budget.0.tally.add(Event::Dropped, 1);
+            self.discarded.push(entry);
+        }
+    }
+}
+
+impl<T> Drop for Shared<T> {
+    fn drop(&mut self) {
+        let mut wakeups = Wakeups::default();
+        for entry in &self.contents.lock().entries {
+            self.budget.chain().release(|meter| entry.cost.on(meter), &mut wakeups);
+        }
     }
 }
 

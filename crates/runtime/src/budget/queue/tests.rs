@@ -2,7 +2,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{iter, thread};
 
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, advance, timeout};
+use tokio::time::{advance, timeout};
 
 use super::*;
 use crate::budget::tests::{by, bytes, count, held, root};
@@ -261,23 +261,6 @@ async fn popping_a_queue_that_is_never_empty_lets_other_tasks_run() {
     queue.close();
     while queue.pop().await.is_some() {}
     assert!(other.is_finished());
-}
-
-#[test]
-fn plain_threads_can_push_and_pop_without_a_runtime() {
-    let (queue, began) = (filled(&root(Limit::new()), Limit::new(), Policy::Reject, &[7]), Instant::now());
-    assert_eq!(queue.pop_blocking(Duration::ZERO), Ok(7));
-    assert_eq!(queue.pop_blocking(SECOND / 500), Err(RecvTimeoutError::Timeout));
-    assert!(began.elapsed() >= SECOND / 500);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            (0..1000).for_each(|item| queue.try_push(item, 1).unwrap());
-            queue.close();
-        });
-        assert!(iter::from_fn(|| queue.pop_blocking(AMPLE).ok()).eq(0..1000));
-    });
-    assert_eq!(queue.pop_blocking(AMPLE), Err(RecvTimeoutError::Disconnected));
-    assert!(began.elapsed() < AMPLE);
 }
 
 #[tokio::test(start_paused = true)]

@@ -52,7 +52,7 @@ async fn closing_a_key_wakes_a_reservation_that_waits_for_an_ancestor() {
     let waiting = tokio::spawn(async move { leaf.reserve(0).await });
     settle().await;
     tenant.close();
-    assert_eq!(timeout(AMPLE, waiting).await.unwrap().unwrap().unwrap_err().reason(), Reason::Closed);
+    assert_eq!(timeout(AMPLE, waiting).await.unwrap().unwrap().unwrap_err().reason, Reason::Closed);
 }
 
 #[test]
@@ -98,7 +98,7 @@ async fn old_handles_cannot_affect_a_new_generation() {
     let old = key(&root, "key").unwrap();
     old.retire(Duration::ZERO).await.unwrap();
     let new = key(&root, "key").unwrap();
-    assert!(new.generation() > old.generation() && old.budget().try_reserve(1).is_err());
+    assert!(new.generation > old.generation && old.budget().try_reserve(1).is_err());
     old.retire(Duration::ZERO).await.unwrap();
     drop(old);
     assert!(new.budget().try_reserve(1).is_ok());

@@ -64,8 +64,8 @@ fn a_huge_request_does_not_spill_into_the_count() {
     let root = root(Limit::new());
     let mut all = root.try_reserve((1 << 40) - 1).unwrap();
     for size in [1, 1 << 40, usize::MAX] {
-        assert_eq!(root.try_reserve(size).unwrap_err().reason(), Reason::Bytes);
-        assert_eq!(all.grow(size).unwrap_err().reason(), Reason::Bytes);
+        assert_eq!(root.try_reserve(size).unwrap_err().reason, Reason::Bytes);
+        assert_eq!(all.grow(size).unwrap_err().reason, Reason::Bytes);
     }
     assert_eq!(held(&root), (1, (1 << 40) - 1));
 }
@@ -86,7 +86,7 @@ async fn tokens_come_at_the_rate_and_pile_up_to_the_burst() {
 async fn a_refusal_costs_no_token() {
     let root = root(bytes(10).rate(100, 1));
     let leaf = root.child("leaf", Limit::new().rate(1, 1)).unwrap();
-    assert_eq!(leaf.try_reserve(11).unwrap_err().reason(), Reason::Bytes);
+    assert_eq!(leaf.try_reserve(11).unwrap_err().reason, Reason::Bytes);
     drop(root.try_reserve(1).unwrap());
     assert_eq!(leaf.try_reserve(1).unwrap_err(), by("root", Reason::Rate));
     advance(Duration::from_millis(10)).await;
@@ -99,8 +99,8 @@ fn bad_limits_and_names_are_refused() {
     let rate = |per_second, burst| Limit::new().rate(per_second, burst);
     let zero = [count(0), bytes(0), rate(0, 1), rate(1, 0)];
     let looser = [count(5), bytes(41), rate(5, 4), rate(4, 5)];
-    let reserves = [count(2).control_reserve(3, 0), count(2).control_reserve(0, 41), rate(2, 2).control_rate(3, 0)];
-    let limits = [&zero[..], &looser, &reserves, &[count(1).control_rate(1, 1)]].concat();
+    let reserves = [count(2).control_reserve(3, 0), count(2).control_reserve(0, 41)];
+    let limits = [&zero[..], &looser, &reserves].concat();
     let children = limits.into_iter().map(|limit| middle.child("child", limit));
     let names = ["", " ", "a/b"].map(|name| [Budget::new(name, count(1)), middle.child(name, count(1))]);
     let roots = [count(1 << 22), bytes(1 << 40)].map(|limit| Budget::new("root", limit));
@@ -108,7 +108,7 @@ fn bad_limits_and_names_are_refused() {
     for (nth, bad) in children.chain(names.into_iter().flatten()).chain(roots).chain([no_keys]).enumerate() {
         assert_eq!(bad.map(drop).map_err(|error| error.kind()), Err(ErrorKind::Configuration), "case {nth}");
     }
-    assert!(middle.child("as tight", count(4).bytes(40).rate(4, 4).control_reserve(4, 40).control_rate(4, 4)).is_ok());
+    assert!(middle.child("as tight", count(4).bytes(40).rate(4, 4).control_reserve(4, 40)).is_ok());
 }
 
 #[test]
@@ -119,18 +119,9 @@ fn only_control_work_can_use_the_reserve() {
     assert_eq!(leaf.try_reserve(91).unwrap_err(), by("root", Reason::Bytes));
     let control = leaf.try_reserve(Cost::control(10)).unwrap();
     let _data = [leaf.try_reserve(90).unwrap(), leaf.try_reserve(0).unwrap()];
-    assert_eq!(leaf.try_reserve(Cost::control(0)).unwrap_err().reason(), Reason::Count);
+    assert_eq!(leaf.try_reserve(Cost::control(0)).unwrap_err().reason, Reason::Count);
     drop(control);
     assert_eq!(leaf.try_reserve(0).unwrap_err(), by("root", Reason::Count));
-}
-
-#[tokio::test(start_paused = true)]
-async fn only_control_work_can_use_the_reserved_rate() {
-    let root = root(Limit::new().rate(10, 5).control_rate(1, 2));
-    let granted = |cost: Cost| (0..10).filter(|_| root.try_reserve(cost).is_ok()).count();
-    assert_eq!([granted(0.into()), granted(Cost::control(0))], [3, 2]);
-    advance(AMPLE).await;
-    assert_eq!(granted(Cost::control(0)), 5);
 }
 
 #[tokio::test(start_paused = true)]

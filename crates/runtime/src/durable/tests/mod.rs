@@ -1,6 +1,7 @@
 mod targets;
 mod writes;
 
+use crate::testing::With;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -93,7 +94,7 @@ impl Rig {
     }
 
     fn builder(&self) -> WriterBuilder {
-        self.owner.context().durable_writer("writer").files(self.disk.clone())
+        self.owner.context().durable_writer("writer").with(|it| it.files = Box::new(self.disk.clone()))
     }
 
     fn writer(&self) -> Writer {

@@ -1,3 +1,4 @@
+use crate::testing::With;
 use std::time::Duration;
 
 use super::{Rig, durable};
@@ -45,17 +46,20 @@ fn an_unknown_outcome_fences_the_target_and_what_is_queued_behind_it() {
 
 #[test]
 fn idle_and_fenced_histories_fill_the_registry() {
-    let rig = Rig::with(|owner| owner.target_capacity(2));
+    let rig = Rig::with(|owner| owner.with(|it| it.target_capacity = 2));
     durable(rig.write(&rig.writer(), "idle", ""));
     rig.disk.fail("sync directory");
     assert!(matches!(rig.write(&rig.writer(), "fenced", ""), Outcome::Unknown(_)));
     assert_eq!(rig.submit(&rig.writer(), "third", "").unwrap_err(), Reason::TooManyTargets);
-    assert_eq!(Owner::builder("test").target_capacity(0).build().unwrap_err().kind(), ErrorKind::Configuration);
+    assert_eq!(
+        Owner::builder("test").with(|it| it.target_capacity = 0).build().unwrap_err().kind(),
+        ErrorKind::Configuration
+    );
 }
 
 #[test]
 fn a_writer_remembers_no_more_paths_than_the_registry_holds() {
-    let rig = Rig::with(|owner| owner.target_capacity(2));
+    let rig = Rig::with(|owner| owner.with(|it| it.target_capacity = 2));
     let old = rig.writer();
     for name in ["a", "b"] {
         let successor = rig.writer();
@@ -80,7 +84,7 @@ fn a_replacement_writer_carries_the_history_on() {
 
 #[test]
 fn retirement_says_what_stands_in_its_way() {
-    let rig = Rig::with(|owner| owner.target_capacity(1));
+    let rig = Rig::with(|owner| owner.with(|it| it.target_capacity = 1));
     let (first, second, path) = (rig.writer(), rig.writer(), rig.path("a"));
     durable(rig.write(&first, "a", "1"));
     assert_eq!(first.retire(&path), Err(Reason::NotFinished));
@@ -111,17 +115,17 @@ fn a_retired_identity_is_gone_for_older_writers_and_compares_with_no_other() {
 
     let Outcome::Durable(reborn) = rig.write(&rig.writer(), "a", "3") else { panic!() };
     assert_eq!(rig.submit(&old, "a", "late").unwrap_err(), Reason::Retired);
-    assert_eq!((reborn.generation, reborn.partial_cmp(&receipt.version())), (1, None));
-    assert_eq!(rig.peek(&mut receipt), Outcome::Durable(receipt.version()));
+    assert_eq!((reborn.generation, reborn.partial_cmp(&receipt.version)), (1, None));
+    assert_eq!(rig.peek(&mut receipt), Outcome::Durable(receipt.version));
 }
 
 #[test]
 fn totals_count_a_target_as_both_live_and_fenced() {
-    let rig = Rig::with(|owner| owner.target_capacity(5));
+    let rig = Rig::with(|owner| owner.with(|it| it.target_capacity = 5));
     let (context, writer) = (rig.owner.context(), rig.writer());
     durable(rig.write(&writer, "idle", ""));
     let _live = rig.stall(&writer, "live", "");
-    let mut both = context.resources().durable.claim(&rig.path("both"), &"both".into(), None).unwrap();
+    let mut both = context.resources().targets.claim(&rig.path("both"), &"both".into(), None).unwrap();
     both.record.fenced = true;
     both.publish();
     assert_eq!(context.durable_targets(), TargetTotals { capacity: 5, used: 3, free: 2, live: 2, fenced: 1, idle: 1 });

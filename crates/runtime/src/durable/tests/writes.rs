@@ -1,3 +1,4 @@
+use crate::testing::With;
 use std::fs;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ fn an_accepted_snapshot_is_not_yet_durable_and_a_timeout_does_not_stop_it() {
     assert_eq!((rig.peek(&mut receipt), writer.durable(rig.path("a"))), (Outcome::Unobserved, None));
     assert!(!rig.path("a").exists());
     drop(release);
-    assert_eq!((rig.wait(&mut receipt), &*rig.read("a")), (Outcome::Durable(receipt.version()), "new"));
+    assert_eq!((rig.wait(&mut receipt), &*rig.read("a")), (Outcome::Durable(receipt.version), "new"));
 }
 
 #[test]
@@ -83,7 +84,7 @@ fn the_first_write_removes_the_leftovers_of_its_own_target_only() {
 #[test]
 fn resources_overlap_up_to_the_bound_and_none_with_itself() {
     let rig = Rig::new();
-    let writer = rig.builder().concurrency(2).build().unwrap();
+    let writer = rig.builder().with(|it| it.concurrency = 2).build().unwrap();
     let lane = rig.owner.context().lane(LaneKind::Metadata);
     let first = rig.stall(&writer, "a", "a1");
     rig.submit(&writer, "a", "a2").unwrap();
@@ -115,7 +116,7 @@ fn a_newer_snapshot_replaces_the_queued_one_and_answers_for_it() {
     let stalled = rig.stall(&writer, "a", "1");
     let mut receipts = ["2", "3"].map(|content| rig.submit(&writer, "a", content).unwrap());
     drop(stalled);
-    assert_eq!(receipts.each_mut().map(|each| (each.version().generation, durable(rig.wait(each)))), [(2, 3), (3, 3)]);
+    assert_eq!(receipts.each_mut().map(|each| (each.version.generation, durable(rig.wait(each)))), [(2, 3), (3, 3)]);
     assert_eq!(rig.disk.written(), ["1", "3"]);
 }
 
@@ -154,7 +155,7 @@ fn a_running_write_keeps_its_charge_and_its_path_when_all_else_is_gone() {
 
 #[test]
 fn a_replacement_is_charged_only_for_its_growth() {
-    let rig = Rig::with(|owner| owner.memory_limit(6));
+    let rig = Rig::with(|owner| owner.with(|it| it.memory_limit = Some(6)));
     let writer = rig.writer();
     let stalled = rig.stall(&writer, "a", "a");
     for (content, want, charged) in [
@@ -176,7 +177,7 @@ fn a_replacement_is_charged_only_for_its_growth() {
 #[test]
 fn pending_writes_bytes_and_receipts_are_bounded() {
     let rig = Rig::new();
-    let writer = rig.builder().max_writes(2).max_bytes(4).build().unwrap();
+    let writer = rig.builder().with(|it| it.max_writes = 2).with(|it| it.max_bytes = 4).build().unwrap();
     let _stalled = rig.stall(&writer, "a", "a");
     let mut receipts: Vec<_> = (0..7).map(|_| rig.submit(&writer, "b", "bbb").unwrap()).collect();
     assert_eq!(rig.submit(&writer, "b", "bbb").unwrap_err(), Reason::Backlog);
@@ -192,7 +193,7 @@ fn pending_writes_bytes_and_receipts_are_bounded() {
 
 #[test]
 fn the_default_bounds_are_1024_writes_and_64_mebibytes() {
-    let rig = Rig::with(|owner| owner.memory_limit(1 << 30));
+    let rig = Rig::with(|owner| owner.with(|it| it.memory_limit = Some(1 << 30)));
     let writer = rig.writer();
     let _stalled = rig.stall(&writer, "a", "");
     let submit = |number, size| {
@@ -205,9 +206,14 @@ fn the_default_bounds_are_1024_writes_and_64_mebibytes() {
 
 #[test]
 fn bad_settings_and_paths_are_refused() {
-    let rig = Rig::with(|owner| owner.lane(LaneKind::Metadata, |limits| limits.ceiling = 2));
+    let rig = Rig::with(|owner| owner.with(|it| it.lanes[LaneKind::Metadata as usize].ceiling = 2));
     let good = || rig.builder();
-    for bad in [good().concurrency(0), good().concurrency(3), good().max_writes(0), good().max_bytes(0)] {
+    for bad in [
+        good().with(|it| it.concurrency = 0),
+        good().with(|it| it.concurrency = 3),
+        good().with(|it| it.max_writes = 0),
+        good().with(|it| it.max_bytes = 0),
+    ] {
         assert_eq!(bad.build().unwrap_err().kind(), ErrorKind::Configuration);
     }
     for path in ["".into(), rig.path("a/.."), rig.path("a/")] {
@@ -224,7 +230,7 @@ fn shutdown_stops_admission_and_lists_what_its_deadline_left() {
     let ((release, mut running), mut queued) = (rig.stall(&writer, "a", "1"), rig.submit(&writer, "a", "2").unwrap());
     let left = rig.owner.block_on(writer.shutdown(Duration::ZERO));
     let left: Vec<_> = left.iter().map(|write| (&*write.resource, write.version, write.running)).collect();
-    assert_eq!(left, [("a", running.version(), true), ("a", queued.version(), false)]);
+    assert_eq!(left, [("a", running.version, true), ("a", queued.version, false)]);
     assert_eq!(rig.submit(&writer, "b", "").unwrap_err(), Reason::Closed);
     assert_eq!(rig.peek(&mut queued), Outcome::Failed(Reason::Closed.into()));
     drop(release);
@@ -233,7 +239,11 @@ fn shutdown_stops_admission_and_lists_what_its_deadline_left() {
 
 #[test]
 fn a_group_shutdown_waits_for_writes_that_are_behind_a_full_lane() {
-    let rig = Rig::with(|owner| owner.lane(LaneKind::Metadata, |limits| (limits.ceiling, limits.queue_depth) = (1, 1)));
+    let rig = Rig::with(|owner| {
+        owner.with(|it| {
+            (it.lanes[LaneKind::Metadata as usize].ceiling, it.lanes[LaneKind::Metadata as usize].queue_depth) = (1, 1)
+        })
+    });
     let (lane, group) = (rig.owner.context().lane(LaneKind::Metadata), rig.owner.context().child("group"));
     let (writer, (release, hang)) = (group.durable_writer("writer").build().unwrap(), hang());
     rig.owner.block_on(async {
@@ -279,7 +289,7 @@ fn an_observer_shows_no_names_and_neither_it_nor_a_receipt_keeps_a_writer() {
 #[test]
 fn racing_submitters_leave_the_highest_generation_on_disk() {
     let rig = Rig::new();
-    let writer = rig.builder().concurrency(2).build().unwrap();
+    let writer = rig.builder().with(|it| it.concurrency = 2).build().unwrap();
     let submitter = |seed| {
         let mut dice = fastrand::Rng::with_seed(seed);
         let submit = |number: u64| {
@@ -291,7 +301,7 @@ fn racing_submitters_leave_the_highest_generation_on_disk() {
     let receipts =
         std::thread::scope(|scope| [1, 2].map(|seed| scope.spawn(move || submitter(seed))).map(|t| t.join()));
     for mut receipt in receipts.into_iter().flat_map(Result::unwrap) {
-        assert!(matches!(rig.wait(&mut receipt), Outcome::Durable(version) if version >= receipt.version()));
+        assert!(matches!(rig.wait(&mut receipt), Outcome::Durable(version) if version >= receipt.version));
     }
     rig.finish(&writer);
     for name in ["a", "b", "c"] {
