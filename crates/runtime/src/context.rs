@@ -1,11 +1,12 @@
 //! The handle that components hold.
 
+use std::mem;
+
 use tokio::time::Instant;
 
 use crate::error::check_name;
 use crate::executor::Executor;
 use crate::group::{Group, Tag};
-use crate::owner::Resources;
 use crate::sync::Arc;
 use crate::{Deadline, Error, GroupId, GroupState, Name, Report, Stall, TaskHandle, TaskId, TaskSpec, WorkKind, task};
 
@@ -19,10 +20,6 @@ pub struct Context {
 }
 
 impl Context {
-    pub(crate) fn resources(&self) -> &Resources {
-        self.group.resources()
-    }
-
     /// The group's name, which other groups may share.
     pub fn name(&self) -> &str {
         &self.group.name
@@ -107,13 +104,13 @@ impl Context {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let spec = spec.into();
-        let admitted = self.group.admit(spec.name, WorkKind::Task(spec.kind), Tag::NONE)?;
+        let mut spec = spec.into();
+        let admitted = self.group.admit(mem::take(&mut spec.name), WorkKind::Task(spec.kind), Tag::NONE)?;
         // Each layer that a future is moved through can copy it onto the stack.
         Ok(if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
-            task::launch(admitted, spec.manner, Box::pin(future))
+            task::launch(admitted, &spec, Box::pin(future))
         } else {
-            task::launch(admitted, spec.manner, future)
+            task::launch(admitted, &spec, future)
         })
     }
 

@@ -86,12 +86,17 @@ mod unwind;
 pub use blocking::Isolated;
 pub use context::Context;
 pub use error::{Error, ErrorKind, JoinError};
-pub use executor::{Stall, yield_now};
+pub use executor::Stall;
 pub use group::{Counts, GroupId, GroupReport, GroupState, Remaining, Report, WorkKind};
 pub use operation::{Operation, OperationBuilder, Outcome, Tally, Waited};
 pub use owner::{Owner, OwnerBuilder};
 pub use task::{TaskHandle, TaskId, TaskKind, TaskSpec};
 pub use time::{Clock, Deadline, Tick, Ticks};
+/// Lets other tasks run, and keeps sockets and timers served however often it is called.
+///
+/// On a [runner](Context::runner) the task goes to the back of the queue, and no system call is made unless I/O has
+/// gone unchecked for a quarter of a millisecond. Elsewhere it resumes after Tokio has checked for I/O.
+pub use tokio::task::yield_now;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -216,7 +216,7 @@ impl Owner {
     ///
     /// As for `shutdown_by`.
     pub fn shutdown(self) -> Result<Report, Error> {
-        let timeout = self.root.resources().settings.shutdown_timeout;
+        let timeout = self.root.group.resources().settings.shutdown_timeout;
         self.shutdown_by(timeout)
     }
 
@@ -253,7 +253,7 @@ impl Drop for Owner {
             let aborted = self.root.shutdown_now().total().timed_out;
             tracing::warn!(owner = self.root.name(), aborted, "the owner was dropped without a shutdown");
         }
-        self.root.resources().threads.close();
+        self.root.group.resources().threads.close();
     }
 }
 
@@ -300,7 +300,7 @@ mod tests {
         let [left, right] = ["left", "right"].map(|name| group.child(name));
         let _permit = left.budget().try_reserve(7).unwrap();
         assert_eq!(right.budget().snapshot().bytes, 7);
-        assert!(std::ptr::eq(left.resources(), right.resources()));
+        assert!(std::ptr::eq(left.group.resources(), right.group.resources()));
         assert!(Arc::ptr_eq(&left.group.executor, &right.group.executor));
     }
 

@@ -78,11 +78,12 @@ impl<const N: usize> Gate<N> {
         let now = Instant::now();
         terms.check_may_start(now)?;
         let mut state = self.0.lock();
+        let is_full = state.lines[line].queued() >= state.lines[line].depth && !state.has_room(&state.lines[line]);
         if state.closed {
             return Err(terms.error(ErrorKind::Closed, "is closed"));
         } else if state.capacity == 0 {
             return Err(terms.error(ErrorKind::Configuration, "needs a capacity of at least 1"));
-        } else if state.is_full(&state.lines[line]) && terms.standing != Standing::Promised {
+        } else if is_full && terms.standing != Standing::Promised {
             return Err(terms.error(ErrorKind::Capacity, "found every slot taken and the queue full"));
         }
         let place = Place { arrival: unique(), line };
@@ -122,7 +123,7 @@ impl<const N: usize> Gate<N> {
     pub(super) fn take(&self, turn: Turn, verdict: Result<(), Error>) -> (Delivery, Option<Turn>) {
         let delivery = (turn.job)(verdict);
         let now = Instant::now();
-        let mut state = self.0.lock();
+        let mut state = self.0.lock_patiently();
         let finished = state.lines[turn.place.line].remove(turn.place);
         let (next, refused) = state.advance(now);
         drop(state);
@@ -140,9 +141,10 @@ impl<const N: usize> Gate<N> {
         let now = Instant::now();
         let mut state = self.0.lock();
         // If it is gone, its answer is on the way.
-        let Some(call) = state.lines[place.line].find(place) else { return Ok(None) };
+        let line = &mut state.lines[place.line];
+        let Some(call) = line.position(place).map(|index| &line.calls[index]) else { return Ok(None) };
         let verdict = call.terms.review(call.entry.is_some(), call.since, now);
-        let _withdrawn = verdict.is_err().then(|| state.lines[place.line].give_up(place));
+        let _withdrawn = verdict.is_err().then(|| line.give_up(place));
         drop(state);
         verdict
     }
@@ -170,10 +172,6 @@ impl<const N: usize> Gate<N> {
 impl<const N: usize> State<N> {
     fn has_room(&self, line: &Line) -> bool {
         line.running < line.ceiling && self.lines.iter().map(|line| line.running).sum::<usize>() < self.capacity
-    }
-
-    fn is_full(&self, line: &Line) -> bool {
-        line.queued() >= line.depth && !self.has_room(line)
     }
 
     /// The head of a line that is below its reservation, or else whoever has waited longest.
@@ -221,13 +219,9 @@ impl Line {
         self.calls.binary_search_by_key(&place, |call| call.place).ok()
     }
 
-    fn find(&mut self, place: Place) -> Option<&mut Call> {
-        self.calls.get_mut(self.position(place)?)
-    }
-
     /// Takes a queued call out. A running one is only marked, here and in its group.
     fn give_up(&mut self, place: Place) -> Option<Call> {
-        let call = self.find(place)?;
+        let call = self.calls.get_mut(self.position(place)?)?;
         let Some(entry) = call.entry else { return self.remove(place) };
         call.abandoned = true;
         call.terms.group.abort(entry);
@@ -237,8 +231,8 @@ impl Line {
     fn remove(&mut self, place: Place) -> Option<Call> {
         let call = self.calls.remove(self.position(place)?)?;
         self.running -= usize::from(call.entry.is_some());
-        if self.calls.is_empty() {
-            // There can be an executor for every job, and most are idle.
+        if self.calls.is_empty() && self.calls.capacity() <= 4 {
+            // There can be an executor for every job, and most are idle. A line that has had a crowd may get another.
             self.calls.shrink_to_fit();
         }
         Some(call)

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::call;
 use super::gate::{Call, Job, Standing, Terms, Timeouts, earlier};
+use super::thread::{dispatch, run};
 use crate::group::Group;
 use crate::sync::{Arc, Mutex};
 use crate::time::FOREVER;
@@ -87,7 +87,7 @@ impl Lane {
             let mut left = lease.calls_left.lock();
             *left = left.checked_sub(1).ok_or_else(|| terms.error(ErrorKind::Closed, "found its lease used up"))?;
         }
-        call::run(&self.group.resources().lanes, self.kind as usize, terms, work).await
+        run(&self.group.resources().lanes, self.kind as usize, terms, work).await
     }
 
     /// A handle on the same lane that cancellation and shutdown do not stop, for final I/O.
@@ -133,7 +133,7 @@ impl Lane {
         let (resources, terms) = (self.group.resources(), self.terms(name, Standing::Promised, None));
         let arrival = resources.lanes.arrive(self.kind as usize, terms, job);
         let (_, turn) = arrival.expect("a lane is never closed, and nothing else refuses a promised call");
-        call::dispatch(&resources.lanes, &resources.threads, turn);
+        dispatch(&resources.lanes, &resources.threads, turn);
     }
 
     fn terms(&self, name: Name, standing: Standing, deadline: Option<Deadline>) -> Terms {

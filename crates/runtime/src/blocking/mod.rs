@@ -42,7 +42,6 @@
 //! - **A panic is the caller's error.** It costs no slot and poisons no group.
 //! - **Cancellation empties the queue** of the group's calls, except those under a [lease](Lane::lease).
 
-mod call;
 mod gate;
 mod lane;
 mod thread;
@@ -87,7 +86,7 @@ impl Context {
         check_name(&name)?;
         let (mut ticket, _) = self.group.admit(name.clone(), WorkKind::Thread, Tag::NONE)?;
         let (sender, receiver) = oneshot::channel();
-        start_thread(&name, self.resources().settings.stack_size, move || {
+        start_thread(&name, self.group.resources().settings.stack_size, move || {
             let result = unwind::catch(body).map_err(JoinError::Panicked);
             ticket.settle(result.as_ref().err());
             unwind::discard(sender.send(result));
@@ -129,7 +128,7 @@ impl Isolated {
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
         let (name, group, timeouts) = (self.name.into(), self.group.clone(), Timeouts::default());
         let terms = Terms { name, group, standing: Standing::Ordinary, timeouts, slow_after: Duration::MAX };
-        call::run(&self.gate, 0, terms, work).await
+        thread::run(&self.gate, 0, terms, work).await
     }
 
     /// How many calls hold a slot, including those whose callers have gone.

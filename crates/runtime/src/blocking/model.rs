@@ -7,8 +7,8 @@ use loom::sync::atomic::Ordering::SeqCst;
 use loom::thread::{self, JoinHandle};
 use tokio::sync::oneshot::error::TryRecvError;
 
-use super::call::{Answer, package};
 use super::gate::{Gate, Line, Place, Standing, Terms, Timeouts, Turn};
+use super::thread::{Answer, package};
 use crate::sync::Arc;
 use crate::{Context, Owner};
 

@@ -1,4 +1,4 @@
-//! One limit, and the atomic word that enforces it.
+//! The atomic word and the token bucket that enforce one limit, and how a chain of them is charged as one.
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -6,7 +6,7 @@ use std::task::Poll;
 use tokio::time::Instant;
 
 use super::{Cost, Reason, Refusal};
-use crate::sync::Ordering::{self, AcqRel, Acquire, Relaxed};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::primitives::atomic::AtomicU64;
 use crate::sync::{Arc, Mutex, Notify, back_off, race, until};
 
@@ -38,9 +38,8 @@ impl Amount {
 
     /// A dimension in which this is more than `capacity`.
     pub(super) fn exceeds(self, capacity: Self) -> Option<Reason> {
-        (self.count > capacity.count)
-            .then_some(Reason::Count)
-            .or((self.bytes > capacity.bytes).then_some(Reason::Bytes))
+        let count = (self.count > capacity.count).then_some(Reason::Count);
+        count.or((self.bytes > capacity.bytes).then_some(Reason::Bytes))
     }
 
     fn pack(self) -> u64 {
@@ -86,7 +85,7 @@ impl Meter {
             path,
             role,
             capacity,
-            bucket: rate.map(Bucket::new),
+            bucket: rate.map(|rate| Bucket { rate, born: Instant::now(), full_at: Mutex::new(0) }),
             closing: Arc::default(),
             released: Arc::default(),
         })
@@ -126,11 +125,6 @@ impl Meter {
     pub(super) fn close(&self, wakeups: &mut Wakeups) {
         self.word.0.fetch_or(CLOSED, AcqRel);
         wakeups.add(&self.closing);
-    }
-
-    #[inline]
-    pub(super) fn is_closed(&self) -> bool {
-        self.word.0.load(Acquire) & CLOSED != 0
     }
 
     #[cold]
@@ -203,7 +197,7 @@ impl<'a> Chain<'a> {
         let buckets = || self.0.iter().filter_map(|meter| Some((meter, meter.bucket.as_ref()?)));
         for (taken, (meter, bucket)) in buckets().enumerate() {
             if !bucket.take() {
-                buckets().take(taken).for_each(|(_, bucket)| bucket.put_back());
+                buckets().take(taken).for_each(|(_, bucket)| *bucket.full_at.lock() -= TOKEN);
                 return Err(meter.refusal(Reason::Rate));
             }
         }
@@ -211,9 +205,7 @@ impl<'a> Chain<'a> {
     }
 
     pub(super) fn count_move_in(self) {
-        for meter in self.0 {
-            meter.moved_in.fetch_add(1, Ordering::Relaxed);
-        }
+        self.0.iter().for_each(|meter| _ = meter.moved_in.fetch_add(1, Relaxed));
     }
 
     /// What a reservation leaves and what it enters on moving from here to `target`. The rest they share.
@@ -230,7 +222,8 @@ impl<'a> Chain<'a> {
 
     #[inline]
     pub(super) fn check_open(self) -> Result<(), Refusal> {
-        self.closable().find(|meter| meter.is_closed()).map_or(Ok(()), |meter| Err(meter.refusal(Reason::Closed)))
+        let closed = self.closable().find(|meter| meter.word.0.load(Acquire) & CLOSED != 0);
+        closed.map_or(Ok(()), |meter| Err(meter.refusal(Reason::Closed)))
     }
 
     /// Whether releases alone could lift `refusal`.
@@ -285,10 +278,6 @@ pub(super) struct Bucket {
 }
 
 impl Bucket {
-    pub(super) fn new(rate: Rate) -> Self {
-        Self { rate, born: Instant::now(), full_at: Mutex::new(0) }
-    }
-
     /// Takes a token if there is one.
     pub(super) fn take(&self) -> bool {
         let now = self.born.elapsed().as_nanos() * u128::from(self.rate.per_second);
@@ -299,10 +288,5 @@ impl Bucket {
             *full_at = later;
         }
         granted
-    }
-
-    /// Undoes a [`take`](Self::take) that succeeded.
-    pub(super) fn put_back(&self) {
-        *self.full_at.lock() -= TOKEN;
     }
 }

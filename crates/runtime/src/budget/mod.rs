@@ -49,7 +49,6 @@
 //! need a Tokio runtime, for their timers.
 
 mod key;
-mod limit;
 mod meter;
 mod permit;
 mod process;
@@ -61,9 +60,8 @@ use serde::Serialize;
 
 pub use self::key::Key;
 use self::key::{Lease, Names};
-pub use self::limit::Limit;
 use self::meter::{Amount, Chain, Meter, Role, Wakeups};
-pub use self::permit::{Cost, Permit, Reason, Refusal, Rejected};
+pub use self::permit::{Cost, Limit, Permit, Reason, Refusal, Rejected};
 pub use self::process::Share;
 pub use self::queue::{Policy, Queue, QueueSnapshot};
 use crate::Error;
@@ -184,14 +182,13 @@ impl Budget {
         let admitted = reserved + self.0.meter.moved_in.load(Ordering::Relaxed);
         let Amount { count, bytes } = self.0.meter.held();
         let Amount { count: max_count, bytes: max_bytes } = self.0.meter.capacity;
-        let released = admitted.saturating_sub(count);
         Snapshot {
             count,
             bytes,
             max_count,
             max_bytes,
             admitted,
-            released,
+            released: admitted.saturating_sub(count),
             refused,
             throttled,
             dropped,
@@ -289,10 +286,8 @@ impl Tally {
     fn totals(&self) -> [u64; EVENTS] {
         let children = self.children.lock();
         let own = self.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
-        children
-            .iter()
-            .map(|child| child.totals())
-            .fold(own, |sum, more| std::array::from_fn(|nth| sum[nth] + more[nth]))
+        let below = children.iter().map(|child| child.totals());
+        below.fold(own, |sum, more| std::array::from_fn(|nth| sum[nth] + more[nth]))
     }
 }
 

@@ -105,8 +105,8 @@ impl Sampler<'_> {
                 group: group.name.clone(),
                 task: TaskAge { kind, age: Duration::from_nanos(age) },
             }));
-            truncated |= state.entries() > room;
-            room = room.saturating_sub(state.entries());
+            truncated |= state.work.items().len() > room;
+            room = room.saturating_sub(state.work.items().len());
         });
         tasks.sort_by_key(|named| std::cmp::Reverse(named.task.age));
         truncated |= !is_whole || tasks.len() > output;

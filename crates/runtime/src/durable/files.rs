@@ -5,12 +5,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::Outcome;
 use crate::{Error, ErrorKind, unwind};
 
 /// The file operations that a write is made of, for tests and unusual storage to replace.
 ///
 /// They run on a blocking thread and get absolute paths. A panic in one makes the outcome
-/// [`Unknown`](super::Outcome::Unknown).
+/// [`Unknown`](Outcome::Unknown).
 pub trait Files: Send + Sync + 'static {
     /// Creates a directory and its missing parents, durably. It may exist already.
     fn create_directory(&self, directory: &Path) -> io::Result<()>;
@@ -62,19 +63,14 @@ impl Files for SystemFiles {
     }
 }
 
-pub(super) enum Failure {
-    Untouched(Error),
-    Unknown(Error),
-}
-
 /// Replaces `target`, which is absolute and has a file name. `sweep` first removes what earlier writes left behind.
-pub(super) fn replace(files: &dyn Files, target: &Path, bytes: &[u8], sweep: bool) -> Result<(), Failure> {
+pub(super) fn replace(files: &dyn Files, target: &Path, bytes: &[u8], sweep: bool) -> Result<(), Outcome> {
     let error = |step, cause| Error::new(ErrorKind::Io, format!("cannot {step} `{}`: {cause}", target.display()));
     let directory = target.parent().unwrap_or(target);
     // Never the same twice, so that not even another process can rename a file that is half written.
     let temporary = temporary(target, RandomState::new().hash_one(target));
     let steps = || {
-        let untouched = |step| move |cause| Failure::Untouched(error(step, cause));
+        let untouched = |step| move |cause| Outcome::Failed(error(step, cause));
         files.create_directory(directory).map_err(untouched("create the directory of"))?;
         if sweep {
             tidy(target, remove_leftovers(files, directory, target));
@@ -82,9 +78,9 @@ pub(super) fn replace(files: &dyn Files, target: &Path, bytes: &[u8], sweep: boo
         let filled = files.create(&temporary, bytes).map_err(untouched("write the new content of"));
         let renamed = filled.and_then(|()| files.rename(&temporary, target).map_err(untouched("replace")));
         renamed.inspect_err(|_| tidy(target, files.remove(&temporary)))?;
-        files.sync_directory(directory).map_err(|cause| Failure::Unknown(error("sync the directory of", cause)))
+        files.sync_directory(directory).map_err(|cause| Outcome::Unknown(error("sync the directory of", cause)))
     };
-    unwind::catch(steps).unwrap_or_else(|panic| Err(Failure::Unknown(error("write", io::Error::other(panic)))))
+    unwind::catch(steps).unwrap_or_else(|panic| Err(Outcome::Unknown(error("write", io::Error::other(panic)))))
 }
 
 fn temporary(target: &Path, tag: u64) -> PathBuf {

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{Reason, ensure};
+use crate::Name;
 use crate::sync::{Arc, Mutex, unique};
-use crate::{Context, Name};
 
 /// The identity of a path from its first write to its retirement, unique in the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,21 +60,9 @@ pub(super) struct Claim {
     pub(super) record: Record,
 }
 
-impl Context {
-    /// How full the owner's registry of [`durable`](super) targets is.
-    pub fn durable_targets(&self) -> TargetTotals {
-        self.resources().targets.totals()
-    }
-}
-
 impl Registry {
     /// Makes a path live, for a writer that knows it by the identity `known` or not at all.
-    pub(super) fn claim(
-        self: &Arc<Self>,
-        path: &Path,
-        resource: &Name,
-        known: Option<TargetId>,
-    ) -> Result<Claim, Reason> {
+    pub(super) fn claim(self: &Arc<Self>, path: &Path, name: &Name, known: Option<TargetId>) -> Result<Claim, Reason> {
         let mut histories = self.histories.lock();
         let current = histories.get(path).map(|history| history.record.target);
         ensure(known.is_none() || known == current, Reason::Retired)?;
@@ -83,10 +71,10 @@ impl Registry {
         let history = histories.entry(path.clone()).or_insert_with(|| {
             let target = TargetId(unique());
             let record = Record { target, accepted: None, durable: None, fenced: false };
-            History { resource: resource.clone(), record, live: false }
+            History { resource: name.clone(), record, live: false }
         });
         ensure(!history.record.fenced, Reason::Fenced)?;
-        ensure(history.resource == *resource && !history.live, Reason::Conflict)?;
+        ensure(history.resource == *name && !history.live, Reason::Conflict)?;
         history.live = true;
         Ok(Claim { registry: self.clone(), path, record: history.record })
     }
@@ -106,7 +94,7 @@ impl Registry {
         self.histories.lock().get(path).map(|history| history.record)
     }
 
-    pub(super) fn totals(&self) -> TargetTotals {
+    pub(crate) fn totals(&self) -> TargetTotals {
         let histories = self.histories.lock();
         let count = |is: fn(&&History) -> bool| histories.values().filter(is).count();
         TargetTotals {

@@ -10,7 +10,7 @@ use std::path::{self, Path};
 use tokio::sync::watch;
 use tokio::time::timeout_at;
 
-use super::files::{self, Failure, Files, SystemFiles};
+use super::files::{self, Files, SystemFiles};
 use super::registry::{Claim, Record};
 use super::{Observer, Outcome, Reason, Receipt, Registry, Rejected, Snapshot, Summary, Unfinished, Version, ensure};
 use crate::blocking::{Delivery, LaneKind};
@@ -117,7 +117,7 @@ impl Writer {
     /// Writes that have not started by then fail. Those that have started go on, and another call waits for them again.
     pub async fn shutdown(&self, deadline: impl Into<Deadline>) -> Vec<Unfinished> {
         self.0.lock().closed = true;
-        let drained = until(&self.0.changed, || self.0.lock().backlog.resources() == 0);
+        let drained = until(&self.0.changed, || self.0.lock().backlog.pending.is_empty());
         if timeout_at(deadline.into().instant(), drained).await.is_ok() {
             return Vec::new();
         }
@@ -137,7 +137,7 @@ impl Writer {
     pub fn retire(&self, path: impl AsRef<Path>) -> Result<(), Reason> {
         let path = path::absolute(path).map_err(|_| Reason::Invalid)?;
         let state = self.0.lock();
-        ensure(state.closed && state.backlog.resources() == 0, Reason::NotFinished)?;
+        ensure(state.closed && state.backlog.pending.is_empty(), Reason::NotFinished)?;
         self.0.registry().retire(&path, *state.backlog.seen.get(&*path).ok_or(Reason::NotLatest)?)
     }
 
@@ -155,18 +155,14 @@ impl fmt::Debug for Writer {
 
 impl Shared {
     fn registry(&self) -> &Registry {
-        &self.settings.context.resources().targets
+        &self.settings.context.group.resources().targets
     }
 
     /// Locks the state, and closes it if the group has shut down.
     fn lock(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        state.closed |= self.has_no_group();
+        state.closed |= self.settings.context.state() == GroupState::ShutDown;
         state
-    }
-
-    fn has_no_group(&self) -> bool {
-        self.settings.context.state() == GroupState::ShutDown
     }
 
     pub(super) fn summary(&self) -> Summary {
@@ -177,7 +173,7 @@ impl Shared {
     /// Follows every change to the backlog: queues another call if there is work for one, and tells whoever waits.
     fn proceed(self: &Arc<Self>, mut state: MutexGuard<'_, State>, answers: Answers) {
         let WriterBuilder { context, name, concurrency, .. } = &self.settings;
-        let resources = state.backlog.resources();
+        let resources = state.backlog.pending.len();
         if resources > 0 && state.ticket.is_none() {
             let admitted = context.group.admit(name.clone(), WorkKind::Blocking, Tag::LEASED);
             state.ticket = admitted.ok().map(|(ticket, _)| ticket);
@@ -198,11 +194,12 @@ impl Shared {
 
     /// One call on the lane. If it has no thread, or the group has shut down, all that is queued fails instead.
     fn write(self: Arc<Self>, verdict: Result<(), Error>) -> Delivery {
-        let verdict = verdict.and_then(|()| Ok(ensure(!self.has_no_group(), Reason::Closed)?));
+        let has_group = self.settings.context.state() != GroupState::ShutDown;
+        let verdict = verdict.and_then(|()| Ok(ensure(has_group, Reason::Closed)?));
         let next = verdict.map(|()| self.lock().backlog.start());
         // The bytes and their permit end with this closure, before the backlog hears of it.
-        let run = |Write { resource, path, content, is_first }| {
-            (resource, files::replace(&*self.settings.files, &path, &content.bytes, is_first))
+        let run = |Write { resource, path, bytes, _permit, is_first }| {
+            (resource, files::replace(&*self.settings.files, &path, &bytes, is_first))
         };
         let done = next.map(|next| next.map(run));
         Box::new(move || {
@@ -222,10 +219,11 @@ impl Shared {
 
 const RECEIPTS_PER_WRITE: usize = 4;
 
+/// What one writer has accepted and not finished. It decides the order of writes, and does no I/O.
 #[derive(Default)]
-pub(super) struct Backlog {
+struct Backlog {
     /// Each path that this writer has used, as it last saw it. Retired ones stay, so that it cannot use them again.
-    pub(super) seen: HashMap<Arc<Path>, Record>,
+    seen: HashMap<Arc<Path>, Record>,
     /// The resources that have work. Each is either in `ready` or being written.
     pending: BTreeMap<Name, Pending>,
     ready: VecDeque<Name>,
@@ -236,7 +234,7 @@ pub(super) struct Backlog {
 struct Pending {
     claim: Claim,
     running: Option<Promise>,
-    queued: Option<(Promise, Content)>,
+    queued: Option<(Promise, Vec<u8>, Permit)>,
 }
 
 /// One write, as its receipts see it.
@@ -246,37 +244,28 @@ struct Promise {
     outcome: watch::Sender<Outcome>,
 }
 
-pub(super) struct Content {
-    pub(super) bytes: Vec<u8>,
-    permit: Permit,
-}
-
 /// A write that has left the queue. It must come back through [`Backlog::finish`].
-pub(super) struct Write {
-    pub(super) resource: Name,
-    pub(super) path: Arc<Path>,
-    pub(super) content: Content,
+struct Write {
+    resource: Name,
+    path: Arc<Path>,
+    bytes: Vec<u8>,
+    _permit: Permit,
     /// Nothing has been made durable under this identity, so another process may have been the last to write here.
-    pub(super) is_first: bool,
+    is_first: bool,
 }
 
 /// Outcomes to be sent once the writer's lock is released.
-pub(super) type Answers = Vec<(watch::Sender<Outcome>, Outcome)>;
+type Answers = Vec<(watch::Sender<Outcome>, Outcome)>;
 
 impl Backlog {
     /// Takes the bytes out of `snapshot`, unless it is refused or a later generation already covers it.
-    pub(super) fn accept(
-        &mut self,
-        path: &Path,
-        snapshot: &mut Snapshot,
-        limits: &WriterBuilder,
-    ) -> Result<Receipt, Reason> {
+    fn accept(&mut self, path: &Path, snapshot: &mut Snapshot, limits: &WriterBuilder) -> Result<Receipt, Reason> {
         let load = self.summary();
         if let Some(pending) = self.pending.get_mut(&snapshot.resource) {
             ensure(*pending.claim.path == *path, Reason::Conflict)?;
             return pending.offer(snapshot, &load, limits);
         }
-        let registry = &limits.context.resources().targets;
+        let registry = &limits.context.group.resources().targets;
         let known = self.seen.get(path).map(|record| record.target);
         ensure(known.is_some() || self.seen.len() < registry.capacity, Reason::TooManyTargets)?;
         let claim = registry.claim(path, &snapshot.resource, known)?;
@@ -287,32 +276,29 @@ impl Backlog {
     }
 
     /// Starts the write of the resource that has waited longest.
-    pub(super) fn start(&mut self) -> Option<Write> {
+    fn start(&mut self) -> Option<Write> {
         let resource = self.ready.pop_front()?;
         let Pending { claim, running, queued } = self.pending.get_mut(&resource)?;
-        let (promise, content) = queued.take()?;
+        let (promise, bytes, _permit) = queued.take()?;
         *running = Some(promise);
-        Some(Write { resource, path: claim.path.clone(), content, is_first: claim.record.durable.is_none() })
+        Some(Write { resource, path: claim.path.clone(), bytes, _permit, is_first: claim.record.durable.is_none() })
     }
 
-    pub(super) fn finish(&mut self, resource: Name, result: Result<(), Failure>) -> Answers {
+    fn finish(&mut self, resource: Name, result: Result<(), Outcome>) -> Answers {
         let mut pending = self.pending.remove(&resource).expect("a resource is pending while it is written");
         let promise = pending.running.take().expect("only a write that started can finish");
-        let (outcome, count) = match result {
-            Ok(()) => {
-                pending.claim.record.durable = Some(promise.version.generation);
-                (Outcome::Durable(promise.version), &mut self.history.durable)
-            }
-            Err(Failure::Untouched(error)) => (Outcome::Failed(error), &mut self.history.failed),
-            Err(Failure::Unknown(error)) => {
-                pending.claim.record.fenced = true;
-                (Outcome::Unknown(error), &mut self.history.unknown)
-            }
-        };
-        *count += 1;
+        let record = &mut pending.claim.record;
+        record.durable = result.is_ok().then_some(promise.version.generation).or(record.durable);
+        record.fenced |= matches!(result, Err(Outcome::Unknown(_)));
+        let outcome = result.err().unwrap_or(Outcome::Durable(promise.version));
+        match outcome {
+            Outcome::Durable(_) => self.history.durable += 1,
+            Outcome::Unknown(_) => self.history.unknown += 1,
+            Outcome::Failed(_) | Outcome::Unobserved => self.history.failed += 1,
+        }
         pending.claim.publish();
         let mut answers = vec![(promise.outcome, outcome)];
-        if let Some((behind, _)) = pending.queued.take_if(|_| pending.claim.record.fenced) {
+        if let Some((behind, ..)) = pending.queued.take_if(|_| pending.claim.record.fenced) {
             self.history.failed += 1;
             answers.push((behind.outcome, Outcome::Failed(Reason::Fenced.into())));
         }
@@ -321,9 +307,9 @@ impl Backlog {
     }
 
     /// Fails every write that has not started.
-    pub(super) fn discard(&mut self, error: &Error) -> Answers {
+    fn discard(&mut self, error: &Error) -> Answers {
         let queued = self.pending.values_mut().filter_map(|pending| pending.queued.take());
-        let answers: Answers = queued.map(|(promise, _)| (promise.outcome, Outcome::Failed(error.clone()))).collect();
+        let answers: Answers = queued.map(|(promise, ..)| (promise.outcome, Outcome::Failed(error.clone()))).collect();
         self.history.failed += answers.len() as u64;
         self.pending.retain(|_, pending| pending.running.is_some());
         self.ready.clear();
@@ -339,13 +325,8 @@ impl Backlog {
         }
     }
 
-    /// How many resources have work.
-    pub(super) fn resources(&self) -> usize {
-        self.pending.len()
-    }
-
     /// By resource, and then by generation.
-    pub(super) fn unfinished(&self) -> Vec<Unfinished> {
+    fn unfinished(&self) -> Vec<Unfinished> {
         let mut unfinished = Vec::new();
         for (resource, pending) in &self.pending {
             for &Promise { version, .. } in pending.promises() {
@@ -356,7 +337,7 @@ impl Backlog {
         unfinished
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    fn summary(&self) -> Summary {
         let mut summary = self.history;
         for pending in self.pending.values() {
             summary.running += usize::from(pending.running.is_some());
@@ -371,7 +352,7 @@ impl Backlog {
 impl Pending {
     /// In order of generation.
     fn promises(&self) -> impl Iterator<Item = &Promise> {
-        self.running.iter().chain(self.queued.as_ref().map(|(promise, _)| promise))
+        self.running.iter().chain(self.queued.as_ref().map(|(promise, ..)| promise))
     }
 
     fn offer(&mut self, snapshot: &mut Snapshot, load: &Summary, limits: &WriterBuilder) -> Result<Receipt, Reason> {
@@ -387,13 +368,13 @@ impl Pending {
             return Ok(Receipt { version, outcome: covering.outcome.subscribe() });
         }
 
-        let (size, old_size) = (snapshot.bytes.len(), self.queued.as_ref().map_or(0, |(promise, _)| promise.bytes));
+        let (size, old_size) = (snapshot.bytes.len(), self.queued.as_ref().map_or(0, |(promise, ..)| promise.bytes));
         ensure(load.bytes - old_size + size <= limits.max_bytes, Reason::Backlog)?;
-        if let Some((_, content)) = self.queued.as_mut().filter(|_| size > old_size) {
-            content.permit.grow(size - old_size).map_err(|_| Reason::Budget)?;
+        if let Some((.., permit)) = self.queued.as_mut().filter(|_| size > old_size) {
+            permit.grow(size - old_size).map_err(|_| Reason::Budget)?;
         }
-        let (outcome, mut permit) = if let Some((promise, content)) = self.queued.take() {
-            (promise.outcome, content.permit)
+        let (outcome, mut permit) = if let Some((promise, _, permit)) = self.queued.take() {
+            (promise.outcome, permit)
         } else {
             ensure(load.queued + load.running < limits.max_writes, Reason::Backlog)?;
             (
@@ -403,8 +384,7 @@ impl Pending {
         };
         permit.shrink(old_size.saturating_sub(size));
         let receipt = Receipt { version, outcome: outcome.subscribe() };
-        let content = Content { bytes: std::mem::take(&mut snapshot.bytes), permit };
-        self.queued = Some((Promise { version, bytes: size, outcome }, content));
+        self.queued = Some((Promise { version, bytes: size, outcome }, std::mem::take(&mut snapshot.bytes), permit));
         self.claim.record.accepted = accepted.max(Some(generation));
         Ok(receipt)
     }

@@ -6,17 +6,17 @@
 mod queue;
 mod runner;
 
-use self::queue::pump;
 use std::ops::Deref;
 use std::time::Duration;
 
 use async_task::Task;
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use self::queue::Queue;
+use self::queue::{Queue, pump};
 use self::runner::Crew;
 pub use self::runner::Stall;
 pub(crate) use self::runner::{OnStall, note_poll};
+use crate::blocking::start_thread;
 use crate::group::Group;
 use crate::owner::Resources;
 use crate::sync::Arc;
@@ -45,10 +45,12 @@ impl Executor {
     pub(crate) fn runner(parent: &Arc<Group>, name: Name, on_stall: OnStall) -> Result<Arc<Group>, Error> {
         let resources = parent.executor.resources.clone();
         let executor = Arc::new(Self { queue: Arc::default(), resources, is_runner: true });
-        let crew = Crew::new(&name, executor.queue.clone(), executor.resources.settings.stack_size)?;
+        let stack_size = parent.resources().settings.stack_size;
+        let crew = Crew::new(&name, executor.queue.clone(), stack_size)?;
         let group = parent.child(name, executor)?;
         crew.hire(Duration::ZERO)?;
-        crew.start_watchdog(&group, on_stall)?;
+        let root = Arc::downgrade(&group);
+        start_thread(&format!("{}-watch", group.name), stack_size, move || crew.watch(&root, &on_stall))?;
         Ok(group)
     }
 
@@ -77,15 +79,6 @@ impl Drop for Executor {
     fn drop(&mut self) {
         self.queue.close();
     }
-}
-
-/// Lets other tasks run, and keeps sockets and timers served however often it is called.
-///
-/// On a [runner](crate::Context::runner) the task goes to the back of the queue, and no system call is made unless
-/// I/O has gone unchecked for a quarter of a millisecond. Elsewhere it resumes after Tokio has checked for I/O.
-/// [`tokio::task::yield_now`] does the same in both places, so libraries that call it need no change.
-pub async fn yield_now() {
-    tokio::task::yield_now().await;
 }
 
 /// A plain [`Runtime`] waits for ever for its blocking threads when dropped, and panics if that is in async code.

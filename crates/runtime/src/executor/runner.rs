@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 use std::future::poll_fn;
+use std::mem;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -12,6 +13,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
+use tokio::runtime::Builder;
 
 use super::queue::{Drainer, Queue};
 use super::{BATCH, Reactor};
@@ -23,22 +25,21 @@ use crate::{Error, GroupId, Name, TaskId, blocking, unwind};
 /// How long a busy thread goes without looking for I/O and timers. Looking is a system call.
 const TURN: Duration = Duration::from_micros(250);
 
-/// The threads of one runner. There is one, unless the [`Watchdog`] has found a need for more.
+/// The threads of one runner. There is one, unless the [watchdog](Self::watch) has found a need for more.
 pub(super) struct Crew {
-    pub(super) name: String,
-    pub(super) queue: Arc<Queue>,
+    name: String,
+    queue: Arc<Queue>,
     /// The longest-serving first.
-    pub(super) members: Mutex<Vec<Arc<Pulse>>>,
-    pub(super) watchdog: OnceLock<Thread>,
-    pub(super) is_unwatched: AtomicBool,
+    members: Mutex<Vec<Arc<Pulse>>>,
+    watchdog: OnceLock<Thread>,
+    is_unwatched: AtomicBool,
     reactor: Reactor,
     stack_size: Option<usize>,
 }
 
 impl Crew {
     pub(super) fn new(name: &str, queue: Arc<Queue>, stack_size: Option<usize>) -> Result<Arc<Self>, Error> {
-        let reactor =
-            Reactor::start(name, tokio::runtime::Builder::new_current_thread().enable_all().thread_name(name))?;
+        let reactor = Reactor::start(name, Builder::new_current_thread().enable_all().thread_name(name))?;
         let (members, watchdog, is_unwatched) = Default::default();
         Ok(Arc::new(Self { name: name.to_owned(), queue, members, watchdog, is_unwatched, reactor, stack_size }))
     }
@@ -49,14 +50,6 @@ impl Crew {
         self.members.lock().push(pulse.clone());
         let member = Member { crew: self.clone(), pulse, drainer: self.queue.drainer(), until: Instant::now() + term };
         blocking::start_thread(&self.name, self.stack_size, move || member.serve())
-    }
-
-    pub(super) fn start_watchdog(self: Arc<Self>, root: &Arc<Group>, on_stall: OnStall) -> Result<(), Error> {
-        let (name, stack_size, [alert_for, behind_for]) =
-            (format!("{}-watch", self.name), self.stack_size, [Duration::ZERO; 2]);
-        let watchdog =
-            Watchdog { crew: self, root: Arc::downgrade(root), on_stall, awake: Vec::new(), alert_for, behind_for };
-        blocking::start_thread(&name, stack_size, move || watchdog.watch())
     }
 
     fn rouse_watchdog(&self) {
@@ -75,11 +68,12 @@ impl Member {
     fn serve(self) {
         let Self { crew, pulse, drainer, .. } = &self;
         let _entered = crew.reactor.handle().enter();
-        pulse.claim_thread();
+        OWN.with(|own| _ = own.get_or_init(|| pulse.clone()));
+        #[cfg(target_os = "linux")]
+        pulse.thread.get_or_init(rustix::thread::gettid);
         while crew.reactor.block_on(poll_fn(|cx| drainer.poll_ready(cx))) {
             pulse.count.fetch_add(1, SeqCst);
-            if crew.is_unwatched.load(SeqCst) {
-                crew.is_unwatched.store(false, SeqCst);
+            if crew.is_unwatched.swap(false, SeqCst) {
                 crew.rouse_watchdog();
             }
             while self.take_turn() {
@@ -140,12 +134,13 @@ thread_local! {
     static OWN: OnceCell<Arc<Pulse>> = const { OnceCell::new() };
 }
 
+/// What a runner's thread shows to the watchdog.
 #[derive(Default)]
-pub(super) struct Pulse {
+struct Pulse {
     /// Odd while the thread is awake. It grows with each poll.
     count: AtomicU64,
-    /// The count at which the watchdog last saw it stand still.
-    stalled_at: AtomicU64,
+    /// The count at the last look of the watchdog, and for how long it had been that.
+    last_look: Mutex<(u64, Duration)>,
     is_given_up: AtomicBool,
     group: AtomicU64,
     slot: AtomicU32,
@@ -165,28 +160,23 @@ pub(crate) fn note_poll(group: GroupId, slot: Key) {
 }
 
 impl Pulse {
-    pub(super) fn claim_thread(self: &Arc<Self>) {
-        OWN.with(|own| _ = own.get_or_init(|| self.clone()));
-        #[cfg(target_os = "linux")]
-        self.thread.get_or_init(rustix::thread::gettid);
-    }
-
-    pub(super) fn is_given_up(&self) -> bool {
+    fn is_given_up(&self) -> bool {
         self.is_given_up.load(Relaxed)
     }
 
     /// The count, if the thread is awake.
-    pub(super) fn awake_at(&self) -> Option<u64> {
+    fn awake_at(&self) -> Option<u64> {
         Some(self.count.load(SeqCst)).filter(|count| count % 2 == 1)
     }
 
     /// Whether it can take a cell.
-    pub(super) fn is_free(&self) -> bool {
-        !self.is_given_up() && self.awake_at() != Some(self.stalled_at.load(Relaxed))
+    fn is_free(&self) -> bool {
+        let (seen, still_for) = *self.last_look.lock();
+        !self.is_given_up() && (still_for.is_zero() || self.awake_at() != Some(seen))
     }
 
     /// Lowers the thread's priority. That cannot be undone, so it leaves when its poll returns. Gives the task.
-    pub(super) fn give_up(&self) -> (GroupId, Key) {
+    fn give_up(&self) -> (GroupId, Key) {
         self.is_given_up.store(true, Relaxed);
         if let Some(Err(cause)) = self.thread.get().map(|&id| rustix::process::setpriority_process(Some(id), DEMOTED)) {
             tracing::debug!("a stuck thread keeps its priority: {cause}");
@@ -225,33 +215,25 @@ pub struct Stall {
 
 pub(crate) type OnStall = Box<dyn Fn(&Stall) + Send>;
 
-struct Watchdog {
-    crew: Arc<Crew>,
-    root: Weak<Group>,
-    on_stall: OnStall,
-    /// The members that were awake at the last look.
-    awake: Vec<Seen>,
-    alert_for: Duration,
-    behind_for: Duration,
-}
-
-struct Seen {
-    pulse: Arc<Pulse>,
-    count: u64,
-    still_for: Duration,
-}
-
-impl Watchdog {
-    fn watch(mut self) {
-        self.crew.watchdog.get_or_init(thread::current);
-        let mut pause = Duration::ZERO;
-        while !(self.crew.queue.is_finished() && self.free_members() == 0) {
-            self.look(pause);
-            self.staff(pause);
-            pause = if self.alert_for.is_zero() { CALM } else { ALERT };
+/// The watchdog's thread.
+impl Crew {
+    pub(super) fn watch(self: Arc<Self>, root: &Weak<Group>, on_stall: &OnStall) {
+        self.watchdog.get_or_init(thread::current);
+        let [mut pause, mut alert_for, mut behind_for] = [Duration::ZERO; 3];
+        while !(self.queue.is_finished() && self.free_members() == 0) {
+            let stuck = self.look(pause).into_iter();
+            for stall in stuck.filter_map(|(group, slot)| root.upgrade()?.identify(group, slot)) {
+                unwind::contain("the handler of a stalled task", || on_stall(&stall));
+            }
+            behind_for = if self.queue.has_stayed_busy() { behind_for + pause } else { Duration::ZERO };
+            alert_for = alert_for.saturating_sub(pause);
+            if let Some(alert) = self.staff(behind_for) {
+                (alert_for, behind_for) = (alert, Duration::ZERO);
+            }
+            pause = if alert_for.is_zero() { CALM } else { ALERT };
             if self.is_quiet() {
                 // A member that wakes after this line sees it, and one that woke before is seen by the next.
-                self.crew.is_unwatched.store(true, SeqCst);
+                self.is_unwatched.store(true, SeqCst);
                 if self.is_quiet() {
                     thread::park();
                     self.look(Duration::ZERO);
@@ -261,52 +243,41 @@ impl Watchdog {
         }
     }
 
-    /// Notes which members have stood still since the last look, which was `pause` ago.
-    fn look(&mut self, pause: Duration) {
-        let (earlier, mut stuck) = (std::mem::take(&mut self.awake), Vec::new());
+    /// Notes which members have stood still since the last look, which was `pause` ago. Gives the tasks to be named.
+    fn look(&self, pause: Duration) -> Vec<(GroupId, Key)> {
+        let mut stuck = Vec::new();
         // Under the lock no member can leave, and so no thread's id can pass to another.
-        for pulse in self.crew.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
+        for pulse in self.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
             let Some(count) = pulse.awake_at() else { continue };
-            let before = earlier.iter().find(|seen| Arc::ptr_eq(&seen.pulse, pulse) && seen.count == count);
-            let still_for = before.map_or(Duration::ZERO, |seen| seen.still_for + pause);
-            if !still_for.is_zero() {
-                pulse.stalled_at.store(count, Relaxed);
-            }
-            stuck.extend((still_for >= PATIENCE).then(|| pulse.give_up()));
-            self.awake.push(Seen { pulse: pulse.clone(), count, still_for });
+            let (seen, still_for) = &mut *pulse.last_look.lock();
+            *still_for = if mem::replace(seen, count) == count { *still_for + pause } else { Duration::ZERO };
+            stuck.extend((*still_for >= PATIENCE).then(|| pulse.give_up()));
         }
-        for stall in stuck.into_iter().filter_map(|(group, slot)| self.root.upgrade()?.identify(group, slot)) {
-            unwind::contain("the handler of a stalled task", || (self.on_stall)(&stall));
-        }
+        stuck
     }
 
-    /// Adds a thread if none can work, or if those that can are not keeping up.
-    fn staff(&mut self, pause: Duration) {
-        self.alert_for = self.alert_for.saturating_sub(pause);
-        self.behind_for = if self.crew.queue.has_stayed_busy() { self.behind_for + pause } else { Duration::ZERO };
-        let term = match self.free_members() {
-            0 if self.crew.queue.is_finished() => return,
-            0 => Duration::ZERO,
-            free if free < cores() && self.behind_for >= BEHIND => TERM,
-            _ => return,
+    /// Adds a thread if none can work, or if those that can are not keeping up. Then says how long to be alert.
+    fn staff(self: &Arc<Self>, behind_for: Duration) -> Option<Duration> {
+        let (term, alert_for) = match self.free_members() {
+            0 if self.queue.is_finished() => return None,
+            0 => (Duration::ZERO, ALERT_FOR),
+            free if free < cores() && behind_for >= BEHIND => (TERM, Duration::ZERO),
+            _ => return None,
         };
-        self.behind_for = Duration::ZERO;
-        match self.crew.hire(term) {
-            Ok(()) => self.alert_for = if term.is_zero() { ALERT_FOR } else { Duration::ZERO },
-            Err(cause) => {
-                tracing::error!(runner = self.crew.name, "tasks are waiting for a thread: {cause}");
-                thread::sleep(PATIENCE);
-            }
+        if let Err(cause) = self.hire(term) {
+            tracing::error!(runner = self.name, "tasks are waiting for a thread: {cause}");
+            thread::sleep(PATIENCE);
         }
+        Some(alert_for)
     }
 
     fn free_members(&self) -> usize {
-        self.crew.members.lock().iter().filter(|pulse| pulse.is_free()).count()
+        self.members.lock().iter().filter(|pulse| pulse.is_free()).count()
     }
 
     /// Whether nothing can go wrong until a member wakes or leaves.
     fn is_quiet(&self) -> bool {
-        let members = self.crew.members.lock();
+        let members = self.members.lock();
         let mut serving = members.iter().filter(|pulse| !pulse.is_given_up()).peekable();
         serving.peek().is_some() && serving.all(|pulse| pulse.awake_at().is_none())
     }

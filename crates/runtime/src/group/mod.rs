@@ -12,6 +12,7 @@ use std::fmt;
 use std::task::Waker;
 
 use serde::Serialize;
+use tokio::time::Instant;
 
 use self::shutdown::Seal;
 pub use self::shutdown::{Counts, GroupReport, Remaining, Report};
@@ -67,7 +68,7 @@ pub(crate) struct Parent {
 
 #[derive(Default)]
 pub(crate) struct State {
-    work: Slots<Entry>,
+    pub(crate) work: Slots<Entry>,
     /// Most groups never have any.
     children: Option<Box<Slots<Weak<Group>>>>,
     /// That of the latest entry.
@@ -83,9 +84,9 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// How many tasks, blocking calls and threads there are.
-    pub(crate) fn entries(&self) -> usize {
-        self.work.items().len()
+    /// Whether nothing is left that a shutdown waits for.
+    fn is_drained(&self) -> bool {
+        self.work.items().len() == self.threads as usize
     }
 
     /// The name, kind and age in nanoseconds at `now` of each task among the first `entries`.
@@ -138,7 +139,7 @@ impl Group {
         state.refused_children = state.refused_children.saturating_add(1);
         drop(state);
         let child = Self::new(name, None, self.executor.clone(), true);
-        child.state.lock().seal = Some(Seal::expired());
+        child.begin_shutdown(Instant::now());
         child
     }
 
@@ -186,9 +187,10 @@ impl Group {
 
     pub(crate) fn cancel(self: &Arc<Self>) {
         let mut doomed = Vec::new();
+        let doom = |entry: &mut Entry| entry.waker.take_if(|_| entry.drop_on_cancel);
         let subtree = self.walk(|group, state| {
             if !group.cancelled.swap(true, Ordering::AcqRel) {
-                doomed.extend(state.work.items_mut().iter_mut().filter_map(Entry::cancel));
+                doomed.extend(state.work.items_mut().iter_mut().filter_map(doom));
             }
         });
         // Only now, so that whoever wakes finds the whole subtree cancelled.

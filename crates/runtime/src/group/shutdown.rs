@@ -23,17 +23,6 @@ pub(super) struct Seal {
     pub(super) report: Option<Report>,
 }
 
-impl Seal {
-    fn new(began: Instant, deadline: Instant) -> Box<Self> {
-        Box::new(Self { began, deadline, report: None })
-    }
-
-    pub(super) fn expired() -> Box<Self> {
-        let now = Instant::now();
-        Self::new(now, now)
-    }
-}
-
 /// A sealed and cancelled subtree, held so that a group that empties still appears in the report.
 pub(crate) struct Shutdown {
     /// Starts with the group that is being shut down.
@@ -44,7 +33,7 @@ impl Group {
     pub(crate) fn begin_shutdown(self: &Arc<Self>, deadline: Instant) -> Shutdown {
         let now = Instant::now();
         let subtree = self.walk(|_, state| {
-            let seal = state.seal.get_or_insert_with(|| Seal::new(now, deadline));
+            let seal = state.seal.get_or_insert_with(|| Box::new(Seal { began: now, deadline, report: None }));
             seal.deadline = seal.deadline.min(deadline);
         });
         self.cancel();
@@ -86,7 +75,10 @@ impl Group {
 
     /// Offers `report` as this group's, and returns the one that stands.
     fn publish(&self, report: Report) -> Report {
-        let report = self.state.lock().seal.get_or_insert_with(Seal::expired).report.get_or_insert(report).clone();
+        let mut state = self.state.lock();
+        let seal = state.seal.as_mut().expect("a shutdown seals all the groups that it reports");
+        let report = seal.report.get_or_insert(report).clone();
+        drop(state);
         self.on_progress.notify_waiters();
         report
     }
@@ -221,7 +213,7 @@ pub struct GroupReport {
 ///
 /// It covers the groups that existed when the shutdown began. The tree is kept, and serialized, as a flat list with
 /// depths, so that no tree is too deep for it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     /// Shared by the reports of all the groups that were shut down together.
     tree: Arc<[GroupReport]>,
@@ -257,14 +249,6 @@ impl Report {
         failed + panicked + timed_out + leaked + blocking_running == 0
     }
 }
-
-impl PartialEq for Report {
-    fn eq(&self, other: &Self) -> bool {
-        self.groups() == other.groups()
-    }
-}
-
-impl Eq for Report {}
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

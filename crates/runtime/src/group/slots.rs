@@ -3,7 +3,7 @@
 /// Is given to another item once its own is removed.
 pub(crate) type Key = u32;
 
-pub(super) struct Slots<T> {
+pub(crate) struct Slots<T> {
     items: Vec<T>,
     /// The keys of the items in their order, and after them the free ones.
     keys: Vec<Key>,
@@ -47,7 +47,7 @@ impl<T> Slots<T> {
         self.items.get_mut(*self.positions.get(key as usize)? as usize)
     }
 
-    pub(super) fn items(&self) -> &[T] {
+    pub(crate) fn items(&self) -> &[T] {
         &self.items
     }
 

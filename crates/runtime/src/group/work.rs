@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Group, Key, State};
 use crate::sync::{Arc, MutexGuard, Ordering};
-use crate::{Error, JoinError, Name, TaskId, TaskKind, executor};
+use crate::{Error, JoinError, Name, TaskId, TaskKind};
 
 /// What a piece of running work is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,7 +35,7 @@ impl Tag {
     }
 }
 
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub(super) name: Name,
     pub(super) kind: WorkKind,
     /// When it was admitted, in nanoseconds of the owner's life. No two of a group are equal, so this also tells apart
@@ -43,8 +43,8 @@ pub(super) struct Entry {
     pub(super) serial: u64,
     tag: Tag,
     /// Absent until a task first parks. Before that it is queued or running, and needs no waking.
-    waker: Option<Waker>,
-    drop_on_cancel: bool,
+    pub(super) waker: Option<Waker>,
+    pub(super) drop_on_cancel: bool,
     /// The task was aborted, or the caller of the blocking call has left.
     pub(super) abandoned: bool,
     /// Someone is waiting for this entry in particular.
@@ -57,11 +57,6 @@ impl Entry {
         let is_new = !std::mem::replace(&mut self.abandoned, true);
         (u32::from(is_new && matches!(self.kind, WorkKind::Task(_))), self.waker.take())
     }
-
-    /// Returns the waker of a task that cancellation ends.
-    pub(super) fn cancel(&mut self) -> Option<Waker> {
-        self.waker.take_if(|_| self.drop_on_cancel)
-    }
 }
 
 /// How the tasks and threads that are gone have ended.
@@ -72,13 +67,6 @@ pub(super) struct Settled {
     pub(super) aborted: u64,
     pub(super) failed: u64,
     pub(super) panicked: u64,
-}
-
-impl State {
-    /// Whether nothing is left that a shutdown waits for.
-    pub(super) fn is_drained(&self) -> bool {
-        self.work.items().len() == self.threads as usize
-    }
 }
 
 impl Group {
@@ -157,17 +145,13 @@ impl Group {
 /// The right to one entry in a group's register. It keeps the group, and so its ancestors, alive.
 pub(crate) struct Ticket {
     pub(crate) group: Arc<Group>,
-    slot: Key,
+    pub(crate) slot: Key,
     settled: bool,
 }
 
 impl Ticket {
     fn entry<'a>(&self, state: &'a mut State) -> &'a mut Entry {
         state.work.get_mut(self.slot).expect("an entry stays until its ticket is settled")
-    }
-
-    pub(crate) fn note_poll(&self) {
-        executor::note_poll(self.group.id, self.slot);
     }
 
     /// Why the task must end instead of being polled, if it must.

@@ -110,7 +110,8 @@ impl Monitor {
         pending.truncate(MOST_PENDING);
         drop(pending);
         match self.reaction {
-            Reaction::RevokeReadiness => self.lifecycle.revoke_readiness(),
+            // A hold that nobody gives back.
+            Reaction::RevokeReadiness => self.lifecycle.0.machine.lock().holds += 1,
             Reaction::Fail => _ = self.lifecycle.mark_failed(),
             Reaction::ShutDown => _ = self.lifecycle.advance(State::Failed, Some(Reason::Internal)),
         }

@@ -217,7 +217,7 @@ impl Lifecycle {
 
     /// Keeps the service from being ready until the result is dropped, for maintenance. The state does not change.
     pub fn hold(&self) -> Hold {
-        self.revoke_readiness();
+        self.0.machine.lock().holds += 1;
         Hold(self.clone())
     }
 
@@ -236,11 +236,6 @@ impl Lifecycle {
     /// [heartbeat](Self::start_heartbeat) call it.
     pub fn record_progress(&self) {
         self.0.machine.lock().progress = Instant::now();
-    }
-
-    /// Takes a hold that only a [`Hold`] gives back.
-    fn revoke_readiness(&self) {
-        self.0.machine.lock().holds += 1;
     }
 
     /// Moves on to `next` if that is ahead, and in the same step offers a request. Returns whether it moved.

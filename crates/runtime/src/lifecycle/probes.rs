@@ -1,4 +1,4 @@
-//! The probe server's listener.
+//! The probe server: its listener, and the one exchange of each connection.
 
 use std::io;
 use std::net::SocketAddr;

@@ -9,8 +9,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::group::{Group, Tag};
 use crate::sync::{Arc, Mutex, Notify, race, until};
-use crate::task::{self, Manner};
-use crate::{Context, Deadline, Error, ErrorKind, TaskHandle, TaskSpec, WorkKind, unwind};
+use crate::{Context, Deadline, Error, ErrorKind, TaskHandle, TaskSpec, WorkKind, task, unwind};
 
 /// How long [`Operation::wait`] allows for aborted tasks to be dropped.
 const CONFIRMATION: Duration = Duration::from_secs(1);
@@ -184,21 +183,17 @@ impl Operation {
         if timeout_at(grace.into().min(deadline).instant(), self.gone()).await.is_ok() {
             return Waited::Finished;
         }
-        self.0.group.abort_tagged(self.tag());
+        self.0.group.abort_tagged(Tag::of(&self.0));
         match timeout_at(deadline.instant(), self.gone()).await {
             Ok(()) => Waited::Aborted,
-            Err(_) => Waited::Unconfirmed(self.0.group.watch_tagged(self.tag()) as u64),
+            Err(_) => Waited::Unconfirmed(self.0.group.watch_tagged(Tag::of(&self.0)) as u64),
         }
     }
 
     /// A task stops being active when its future is dropped, and leaves its group just afterwards.
     pub(crate) async fn gone(&self) {
         until(&self.0.on_idle, || self.tally().active == 0).await;
-        self.0.group.progress(|| self.0.group.watch_tagged(self.tag()) == 0).await;
-    }
-
-    fn tag(&self) -> Tag {
-        Tag::of(&self.0)
+        self.0.group.progress(|| self.0.group.watch_tagged(Tag::of(&self.0)) == 0).await;
     }
 
     fn start<F>(&self, spec: TaskSpec, is_draining: bool, future: F) -> Spawned<F::Output>
@@ -210,15 +205,15 @@ impl Operation {
         if state.closed || state.cancelled || self.0.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return Err(Error::new(ErrorKind::Closed, "the operation is closed, cancelled or past its deadline"));
         }
-        let admitted = self.0.group.admit(spec.name, WorkKind::Task(spec.kind), self.tag())?;
+        let admitted = self.0.group.admit(spec.name, WorkKind::Task(spec.kind), Tag::of(&self.0))?;
         state.tally.active += 1;
         drop(state);
         let verdict = Verdict { operation: self.clone(), outcome: Outcome::Aborted };
-        let manner = Manner { drop_on_cancel: false, ..spec.manner };
+        let spec = TaskSpec { name: "".into(), drop_on_cancel: false, ..spec };
         Ok(if const { size_of::<F>() > task::LARGEST_INLINE_FUTURE } {
-            task::launch(admitted, manner, member((Box::pin(future), verdict), is_draining))
+            task::launch(admitted, &spec, member((Box::pin(future), verdict), is_draining))
         } else {
-            task::launch(admitted, manner, member((future, verdict), is_draining))
+            task::launch(admitted, &spec, member((future, verdict), is_draining))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! A scheduler's timers, and the one task that waits for them.
+//! A scheduler's timers, the one task that waits for them, and the runs that it starts.
 //!
 //! Each schedule has a lock of its own, so that a fixed-rate run ends without meeting the driver. Whoever needs both
 //! takes the table's first. Nothing is started or woken under either, and no closure is called or dropped.
@@ -12,16 +12,14 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Stats;
-use super::config::Config;
+use super::{Config, Stats};
 use crate::error::{check_name, require};
 use crate::sync::{Arc, Mutex, Notify, race};
-use crate::task::Manner;
 use crate::time::{FOREVER, Grid, Now, check_period};
 use crate::{Clock, Context, Error, Name, Operation, TaskKind, TaskSpec, unwind, yield_now};
 
 /// The most schedules that tick before their runs get a turn. It bounds the wait for the table, and the runs in memory.
-const BATCH: usize = 256;
+const BATCH: usize = 1024;
 
 pub(super) type Entry = Arc<Mutex<State>>;
 
@@ -135,6 +133,7 @@ impl Drop for Driver {
 /// After a run this short, the driver makes the first poll of the next itself, which costs less than handing it over.
 const BRIEF: Duration = Duration::from_micros(20);
 
+/// Every decision about one schedule. It is told the time, and neither waits nor starts anything.
 pub(super) struct State {
     pub(super) name: Name,
     config: Config,
@@ -180,11 +179,7 @@ impl State {
         }
         while let Some(task) = self.task.as_ref().filter(|_| self.can_start()) {
             let eager = self.stats.completed > 0 && self.stats.last_run < BRIEF;
-            let spec = TaskSpec {
-                name: self.name.clone(),
-                kind: TaskKind::ScheduleRun,
-                manner: Manner { eager, ..Manner::default() },
-            };
+            let spec = TaskSpec { eager, ..TaskSpec::new(self.name.clone()).kind(TaskKind::ScheduleRun) };
             start(spec, task.clone(), self.config.time_limit);
             self.pending -= 1;
             self.stats.overlapped += u64::from(self.stats.active > 0);

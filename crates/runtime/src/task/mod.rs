@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::group::{Group, Key, Ticket};
 use crate::sync::Arc;
-use crate::{GroupId, JoinError, Name, unwind};
+use crate::{GroupId, JoinError, Name, executor, unwind};
 
 /// A future larger than this is boxed before it is passed on.
 pub(crate) const LARGEST_INLINE_FUTURE: usize = 1024;
@@ -66,12 +66,6 @@ task_kinds! {
 pub struct TaskSpec {
     pub(crate) name: Name,
     pub(crate) kind: TaskKind,
-    pub(crate) manner: Manner,
-}
-
-/// How a task is run.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Manner {
     pub(crate) drop_on_cancel: bool,
     /// The spawner, which must be a task of the same executor, may make the first poll itself.
     pub(crate) eager: bool,
@@ -80,7 +74,7 @@ pub(crate) struct Manner {
 impl TaskSpec {
     /// A worker that is left to notice cancellation by itself.
     pub fn new(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), kind: TaskKind::default(), manner: Manner::default() }
+        Self { name: name.into(), kind: TaskKind::default(), drop_on_cancel: false, eager: false }
     }
 
     /// Sets what the task is for.
@@ -90,30 +84,24 @@ impl TaskSpec {
 
     /// Has the task dropped, at whatever `await` it has reached, when its group is cancelled.
     pub fn drop_on_cancel(self) -> Self {
-        Self { manner: Manner { drop_on_cancel: true, ..self.manner }, ..self }
+        Self { drop_on_cancel: true, ..self }
     }
 }
 
-impl From<&'static str> for TaskSpec {
-    fn from(name: &'static str) -> Self {
-        Self::new(name)
-    }
-}
-
-impl From<String> for TaskSpec {
-    fn from(name: String) -> Self {
+impl<N: Into<Name>> From<N> for TaskSpec {
+    fn from(name: N) -> Self {
         Self::new(name)
     }
 }
 
 /// Hands an admitted task to its executor, with no lock held.
-pub(crate) fn launch<F>((ticket, id): (Ticket, TaskId), manner: Manner, future: F) -> TaskHandle<F::Output>
+pub(crate) fn launch<F>((ticket, id): (Ticket, TaskId), spec: &TaskSpec, future: F) -> TaskHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
 {
     let group = ticket.group.clone();
-    let task = Supervised { future: Some(future), ticket, drop_on_cancel: manner.drop_on_cancel, parked: false };
-    TaskHandle { cell: Some(group.executor.spawn(task, manner.eager).fallible()), group, id }
+    let task = Supervised { future: Some(future), ticket, drop_on_cancel: spec.drop_on_cancel, parked: false };
+    TaskHandle { cell: Some(group.executor.spawn(task, spec.eager).fallible()), group, id }
 }
 
 /// Awaits or aborts one task. Dropping it leaves the task running, and still its group's.
@@ -162,6 +150,7 @@ impl<T> Drop for TaskHandle<T> {
 }
 
 pin_project! {
+    /// Makes every task end the same way: dropped, then counted, then seen.
     struct Supervised<F> {
         // `None` once the task has ended.
         #[pin]
@@ -199,7 +188,7 @@ impl<F> Supervised<F> {
 impl<F: Future> Supervised<F> {
     fn advance(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<F::Output, JoinError>> {
         let this = self.project();
-        this.ticket.note_poll();
+        executor::note_poll(this.ticket.group.id, this.ticket.slot);
         let go_on = || this.ticket.interruption(*this.drop_on_cancel).map_or(Ok(()), Err);
         go_on()?;
         let future = this.future.as_pin_mut().expect("a cell is not polled after it has ended");

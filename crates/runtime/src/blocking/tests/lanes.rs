@@ -1,3 +1,4 @@
+use crate::blocking::thread::package;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, mpsc};
@@ -10,7 +11,7 @@ use tokio::time::{Instant, advance};
 use super::begin;
 use crate::blocking::LaneKind::{Cpu, Metadata, Storage};
 use crate::blocking::gate::{Gate, Line, Standing, Terms, Timeouts};
-use crate::blocking::{Lane, LaneLimits, call};
+use crate::blocking::{Lane, LaneLimits};
 use crate::testing::{AMPLE, OnDrop, With, attached, hang, logged};
 use crate::{Error, ErrorKind, GroupState, Owner};
 
@@ -262,7 +263,7 @@ async fn a_slow_call_is_logged_when_it_ends() {
     for (millis, want) in [(999, &[][..]), (1000, &[tracing::Level::WARN])] {
         let (group, timeouts, slow_after) = (group.group.clone(), Timeouts::default(), Duration::from_secs(1));
         let terms = Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after };
-        let (_, turn) = gate.arrive(0, terms, call::package("call".into(), || ()).0).unwrap();
+        let (_, turn) = gate.arrive(0, terms, package("call".into(), || ()).0).unwrap();
         advance(Duration::from_millis(millis)).await;
         assert_eq!(logged(|| drop(gate.take(turn.unwrap(), Ok(())))), want);
     }

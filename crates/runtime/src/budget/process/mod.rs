@@ -31,7 +31,7 @@ impl Context {
     /// The process budget, which is the same for every context of an owner. Give each component a
     /// [`child`](Budget::child) of it.
     pub fn budget(&self) -> &Budget {
-        &self.resources().budget
+        &self.group.resources().budget
     }
 }
 

@@ -1,8 +1,8 @@
 //! First-in, first-out queues whose items are charged to a budget.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
-use std::{fmt, mem};
 
 use serde::Serialize;
 use tokio::task::coop::cooperative;
@@ -38,8 +38,10 @@ pub enum Policy {
 /// A first-in, first-out queue in which every item holds a charge, from [`Budget::queue`].
 ///
 /// Clones are the same queue, and each can push and pop. Dropping one closes nothing: call [`close`](Self::close).
+#[derive(Debug)]
 pub struct Queue<T>(Arc<Shared<T>>);
 
+#[derive(Debug)]
 struct Shared<T> {
     /// The queue's own level. Closing the queue is closing this.
     budget: Budget,
@@ -173,11 +175,6 @@ impl<T> Queue<T> {
         self.0.budget.0.meter.close(&mut Wakeups::default());
     }
 
-    /// Whether the queue, or a key above it, is closed.
-    pub fn is_closed(&self) -> bool {
-        self.0.budget.is_closed()
-    }
-
     /// The queue's figures.
     pub fn snapshot(&self) -> QueueSnapshot {
         let Contents { ref entries, waits, missed_deadlines, .. } = *self.0.contents.lock();
@@ -211,7 +208,7 @@ impl<T> Queue<T> {
                 let mut locked = self.lock();
                 let popped = pop(&mut locked);
                 // Under the lock, so that no push can be accepted after a receiver has seen the end.
-                if popped.is_some() || self.is_closed() {
+                if popped.is_some() || self.0.budget.is_closed() {
                     return popped;
                 }
                 locked.contents.is_awaited = true;
@@ -225,12 +222,6 @@ impl<T> Queue<T> {
 impl<T> Clone for Queue<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
-    }
-}
-
-impl<T> fmt::Debug for Queue<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Queue").field(&self.0.budget.0.meter.path).field(&self.0.policy).finish()
     }
 }
 

@@ -213,7 +213,7 @@ async fn closing_a_queue_or_its_key_wakes_all_waiters_and_keeps_accepted_items()
         for (push, pop) in iter::zip(pushes, pops) {
             assert_eq!((push.await.unwrap(), pop.await.unwrap()), (Err(Reason::Closed), None));
         }
-        assert!(began.elapsed().is_zero() && full.is_closed());
+        assert!(began.elapsed().is_zero() && full.0.budget.is_closed());
         assert_eq!([full.pop().await, full.pop().await, full.pop().await], [Some(1), Some(2), None]);
     }
 }

@@ -125,8 +125,11 @@ fn totals_count_a_target_as_both_live_and_fenced() {
     let (context, writer) = (rig.owner.context(), rig.writer());
     durable(rig.write(&writer, "idle", ""));
     let _live = rig.stall(&writer, "live", "");
-    let mut both = context.resources().targets.claim(&rig.path("both"), &"both".into(), None).unwrap();
+    let mut both = context.group.resources().targets.claim(&rig.path("both"), &"both".into(), None).unwrap();
     both.record.fenced = true;
     both.publish();
-    assert_eq!(context.durable_targets(), TargetTotals { capacity: 5, used: 3, free: 2, live: 2, fenced: 1, idle: 1 });
+    assert_eq!(
+        context.group.resources().targets.totals(),
+        TargetTotals { capacity: 5, used: 3, free: 2, live: 2, fenced: 1, idle: 1 }
+    );
 }

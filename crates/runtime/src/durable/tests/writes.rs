@@ -147,10 +147,10 @@ fn a_running_write_keeps_its_charge_and_its_path_when_all_else_is_gone() {
     assert_eq!(rig.charged(), 8);
     drop(writer);
     assert!(!rig.owner.context().shutdown_now().is_healthy());
-    assert!(rig.charged() >= 5 && rig.owner.context().durable_targets().live == 1);
+    assert!(rig.charged() >= 5 && rig.owner.context().group.resources().targets.totals().live == 1);
     drop(release);
     assert_eq!((durable(rig.wait(&mut running)), rig.wait(&mut queued)), (1, Outcome::Failed(Reason::Closed.into())));
-    assert_eq!((rig.charged(), rig.owner.context().durable_targets().live), (0, 0));
+    assert_eq!((rig.charged(), rig.owner.context().group.resources().targets.totals().live), (0, 0));
 }
 
 #[test]
@@ -171,7 +171,10 @@ fn a_replacement_is_charged_only_for_its_growth() {
     assert_eq!(rig.submit(&writer, "c", "c").unwrap_err(), Reason::Budget);
     drop(stalled);
     rig.finish(&writer);
-    assert_eq!((&*rig.read("b"), rig.charged(), rig.owner.context().durable_targets().used), ("ABCDE", 0, 2));
+    assert_eq!(
+        (&*rig.read("b"), rig.charged(), rig.owner.context().group.resources().targets.totals().used),
+        ("ABCDE", 0, 2)
+    );
 }
 
 #[test]
@@ -239,10 +242,10 @@ fn shutdown_stops_admission_and_lists_what_its_deadline_left() {
 
 #[test]
 fn a_group_shutdown_waits_for_writes_that_are_behind_a_full_lane() {
-    let rig = Rig::with(|owner| {
-        owner.with(|it| {
-            (it.lanes[LaneKind::Metadata as usize].ceiling, it.lanes[LaneKind::Metadata as usize].queue_depth) = (1, 1)
-        })
+    let rig = Rig::with(|mut owner| {
+        let limits = &mut owner.lanes[LaneKind::Metadata as usize];
+        (limits.ceiling, limits.queue_depth) = (1, 1);
+        owner
     });
     let (lane, group) = (rig.owner.context().lane(LaneKind::Metadata), rig.owner.context().child("group"));
     let (writer, (release, hang)) = (group.durable_writer("writer").build().unwrap(), hang());

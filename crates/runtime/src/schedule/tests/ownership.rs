@@ -111,6 +111,26 @@ fn a_run_that_blocks_its_thread_holds_up_no_other_schedule() {
     assert!(owner.shutdown().unwrap().is_healthy());
 }
 
+#[test]
+fn a_run_that_blocks_after_brief_ones_does_not_hold_up_the_driver_of_a_runner() {
+    let owner = Owner::builder("test").current_thread().build().unwrap();
+    let scheduler = owner.context().runner("runner").unwrap().scheduler().unwrap();
+    let ((release, hang), runs, (ran, has_run)) = (hang(), AtomicU64::new(0), std::sync::mpsc::channel());
+    let (hang, same) = (Mutex::new(Some(hang)), scheduler.clone());
+    let stuck = move || {
+        if runs.fetch_add(1, Relaxed) == 20 {
+            let ran = ran.clone();
+            same.add("other", Schedule::fixed_delay(AMPLE), move || std::future::ready(ran.send(()).unwrap())).unwrap();
+            hang.lock().take().into_iter().for_each(|hang| hang());
+        }
+        async {}
+    };
+    scheduler.add("stuck", Schedule::fixed_rate(ms(1)), stuck).unwrap();
+    has_run.recv_timeout(AMPLE).unwrap();
+    drop(release);
+    assert!(owner.shutdown().unwrap().is_healthy());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_name_that_is_taken_changes_nothing() {
     let rig = Rig::with(Schedule::fixed_rate(ms(100)), &[10]);
