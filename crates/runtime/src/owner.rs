@@ -81,6 +81,8 @@ impl OwnerBuilder {
     }
 
     /// Runs tasks on this many threads.
+    ///
+    /// No more tasks than that run at once, even if some are in [`block_in_place`](tokio::task::block_in_place).
     pub fn workers(self, workers: usize) -> Self {
         Self { workers: Some(workers), ..self }
     }
@@ -93,17 +95,17 @@ impl OwnerBuilder {
     pub fn build(self) -> Result<Owner, Error> {
         let resources = self.resources()?;
         let mut tokio = self.workers.map_or_else(Builder::new_current_thread, |_| Builder::new_multi_thread());
-        tokio
-            .enable_all()
-            .worker_threads(self.workers.unwrap_or(1))
-            .thread_name(&*self.name)
-            .thread_keep_alive(self.keep_alive)
-            .max_blocking_threads(self.unmanaged_threads());
+        let reactor = self.start_tokio(&self.name, tokio.worker_threads(self.workers.unwrap_or(1)))?;
+        Ok(self.assemble(resources, reactor.handle().clone(), Some(reactor)))
+    }
+
+    /// Starts a Tokio runtime, the owner's or a runner's, whose own threads keep to these settings.
+    pub(crate) fn start_tokio(&self, name: &str, tokio: &mut Builder) -> Result<Reactor, Error> {
         if let Some(bytes) = self.stack_size {
             tokio.thread_stack_size(bytes);
         }
-        let reactor = Reactor::start(&self.name, &mut tokio)?;
-        Ok(self.assemble(resources, reactor.handle().clone(), Some(reactor)))
+        tokio.thread_name(name).thread_keep_alive(self.keep_alive).max_blocking_threads(self.unmanaged_threads());
+        Reactor::start(name, tokio.enable_all())
     }
 
     pub(crate) fn resources(&self) -> Result<Resources, Error> {
@@ -231,7 +233,7 @@ impl Owner {
     /// it waits for. The owner is dropped all the same.
     pub fn shutdown_by(mut self, deadline: impl Into<Deadline>) -> Result<Report, Error> {
         let deadline = deadline.into();
-        let Some(reactor) = self.reactor.take_if(|_| Handle::try_current().is_err()) else {
+        let Some(mut reactor) = self.reactor.take_if(|_| Handle::try_current().is_err()) else {
             let remedy = "this owner cannot block here; await `shutdown` on its context instead";
             return Err(Error::new(ErrorKind::Unsupported, remedy));
         };
@@ -278,6 +280,31 @@ mod tests {
             assert_eq!(bad.build().unwrap_err().kind(), ErrorKind::Configuration);
         }
         assert_eq!(Owner::attach("test").unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn a_thread_that_the_system_refuses_is_an_io_error() {
+        let owner =
+            Owner::builder("test").current_thread().with(|it| it.stack_size = Some(usize::MAX / 4)).build().unwrap();
+        assert_eq!(owner.context().runner("runner").unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(owner.context().thread("thread", || ()).unwrap_err().kind(), ErrorKind::Io);
+        let files = owner.context().isolated("files", 1);
+        assert_eq!(owner.block_on(files.run(|| ())).unwrap_err().kind(), ErrorKind::Io);
+        assert_eq!(files.running(), 0);
+    }
+
+    #[test]
+    fn shutdown_waits_for_the_executors_threads_in_the_time_that_is_left() {
+        let owner = Owner::builder("test").workers(1).build().unwrap();
+        let (step, steps) = std::sync::mpsc::channel();
+        owner.handle.spawn_blocking(move || {
+            step.send("began").unwrap();
+            thread::sleep(Duration::from_millis(200));
+            step.send("ended").unwrap();
+        });
+        steps.recv().unwrap();
+        owner.shutdown().unwrap();
+        assert_eq!(steps.try_recv(), Ok("ended"));
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::LaneLimits;
 use super::thread::Delivery;
 use crate::group::{Group, Tag, Ticket};
 use crate::sync::{Arc, Mutex, unique};
@@ -130,7 +131,9 @@ impl<const N: usize> Gate<N> {
         // This wakes whoever waits for the gate to empty, so it follows the removal.
         drop(turn.ticket);
         refuse(refused);
-        if let Some(Call { terms, since, .. }) = finished.filter(|call| now - call.since >= call.terms.slow_after) {
+        if let Some(Call { terms, since, .. }) =
+            finished.filter(|call| now - call.since >= call.terms.limits.slow_after)
+        {
             tracing::warn!(call = &*terms.name, elapsed = ?now - since, "a blocking call was slow");
         }
         (delivery, next)
@@ -261,17 +264,6 @@ fn refuse(refused: Refused) {
 /// The resolution of Tokio's timers.
 const TICK: Duration = Duration::from_millis(1);
 
-/// How long a caller is prepared to wait. `None` is for ever.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Timeouts {
-    /// The longest wait for a slot.
-    pub(super) queue: Option<Duration>,
-    /// The longest wait for the result, from when the call starts.
-    pub(super) result: Option<Duration>,
-    /// When both waits end, whatever is left of them. No call starts after it.
-    pub(super) deadline: Option<Deadline>,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
     Ordinary,
@@ -285,8 +277,10 @@ pub(super) struct Terms {
     pub(super) name: Name,
     pub(super) group: Arc<Group>,
     pub(super) standing: Standing,
-    pub(super) timeouts: Timeouts,
-    pub(super) slow_after: Duration,
+    /// Only the times matter here.
+    pub(super) limits: LaneLimits,
+    /// When both waits end, whatever is left of them. No call starts after it.
+    pub(super) deadline: Option<Deadline>,
 }
 
 impl Terms {
@@ -294,23 +288,23 @@ impl Terms {
         if self.group.is_cancelled() && self.standing == Standing::Ordinary {
             return Err(self.group.closed_error());
         }
-        self.end(now, None, now, "had no free slot in time").map(drop)
+        self.end(now, Duration::MAX, now, "had no free slot in time").map(drop)
     }
 
     /// Fails if a call that was queued or started at `since` is out of time, and otherwise says when to ask again.
     pub(super) fn review(&self, started: bool, since: Instant, now: Instant) -> Result<Option<Instant>, Error> {
         if started {
-            return self.end(since, self.timeouts.result, now, "did not return in time");
+            return self.end(since, self.limits.result_timeout, now, "did not return in time");
         }
         self.check_may_start(now)?;
-        let end = self.end(since, self.timeouts.queue, now, "had no free slot in time")?;
+        let end = self.end(since, self.limits.queue_timeout, now, "had no free slot in time")?;
         // Its caller is not woken when it starts, so allow for its starting right now.
-        Ok(earlier(end, self.timeouts.result.and_then(|timeout| now.checked_add(timeout.max(TICK)))))
+        Ok(earlier(end, now.checked_add(self.limits.result_timeout.max(TICK))))
     }
 
     /// When a wait ends, or an error if it already has.
-    fn end(&self, since: Instant, limit: Option<Duration>, now: Instant, what: &str) -> Result<Option<Instant>, Error> {
-        match earlier(limit.and_then(|limit| since.checked_add(limit)), self.timeouts.deadline.map(Deadline::instant)) {
+    fn end(&self, since: Instant, limit: Duration, now: Instant, what: &str) -> Result<Option<Instant>, Error> {
+        match earlier(since.checked_add(limit), self.deadline.map(Deadline::instant)) {
             Some(end) if end <= now => Err(self.error(ErrorKind::TimedOut, what)),
             end => Ok(end),
         }

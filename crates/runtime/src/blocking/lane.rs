@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::gate::{Call, Job, Standing, Terms, Timeouts, earlier};
+use super::gate::{Call, Job, Standing, Terms, earlier};
 use super::thread::{dispatch, run};
 use crate::group::Group;
 use crate::sync::{Arc, Mutex};
@@ -83,7 +83,7 @@ impl Lane {
         let mut terms = self.terms(name.into(), Standing::Ordinary, Some(deadline.into()));
         if let Some(lease) = &self.lease {
             terms.standing = Standing::Leased;
-            terms.timeouts.deadline = earlier(terms.timeouts.deadline, Some(lease.deadline));
+            terms.deadline = earlier(terms.deadline, Some(lease.deadline));
             let mut left = lease.calls_left.lock();
             *left = left.checked_sub(1).ok_or_else(|| terms.error(ErrorKind::Closed, "found its lease used up"))?;
         }
@@ -137,9 +137,8 @@ impl Lane {
     }
 
     fn terms(&self, name: Name, standing: Standing, deadline: Option<Deadline>) -> Terms {
-        let limits = &self.group.resources().settings.lanes[self.kind as usize];
-        let timeouts = Timeouts { queue: Some(limits.queue_timeout), result: Some(limits.result_timeout), deadline };
-        Terms { name, group: self.group.clone(), standing, timeouts, slow_after: limits.slow_after }
+        let limits = self.group.resources().settings.lanes[self.kind as usize];
+        Terms { name, group: self.group.clone(), standing, limits, deadline }
     }
 }
 
@@ -168,6 +167,12 @@ pub struct LaneLimits {
 }
 
 impl LaneLimits {
+    /// For calls that nobody times.
+    pub(super) fn untimed() -> Self {
+        let [queue_timeout, result_timeout, slow_after] = [Duration::MAX; 3];
+        Self { ceiling: usize::MAX, queue_depth: usize::MAX, queue_timeout, result_timeout, slow_after }
+    }
+
     pub(crate) fn for_cores(cores: usize) -> [Self; 3] {
         let [queue_timeout, result_timeout, slow_after] = [5, 30, 1].map(Duration::from_secs);
         let sizes = [(4 * cores, 16 * cores), (2 * cores, 8 * cores), (cores.max(2), (4 * cores).max(8))];

@@ -46,10 +46,8 @@ mod gate;
 mod lane;
 mod thread;
 
-use std::time::Duration;
-
 pub(crate) use self::gate::{Gate, Line};
-use self::gate::{Standing, Terms, Timeouts};
+use self::gate::{Standing, Terms};
 pub use self::lane::{Lane, LaneKind, LaneLimits, LaneTotals, RunningCall};
 pub use self::thread::ThreadHandle;
 pub(crate) use self::thread::{Delivery, ThreadCache, start_thread};
@@ -126,8 +124,8 @@ impl Isolated {
     /// - [`Configuration`](crate::ErrorKind::Configuration) if the capacity is zero.
     /// - [`Io`](crate::ErrorKind::Io) if no thread can be started.
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
-        let (name, group, timeouts) = (self.name.into(), self.group.clone(), Timeouts::default());
-        let terms = Terms { name, group, standing: Standing::Ordinary, timeouts, slow_after: Duration::MAX };
+        let (name, group, limits) = (self.name.into(), self.group.clone(), LaneLimits::untimed());
+        let terms = Terms { name, group, standing: Standing::Ordinary, limits, deadline: None };
         thread::run(&self.gate, 0, terms, work).await
     }
 

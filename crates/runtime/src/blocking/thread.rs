@@ -10,7 +10,7 @@ use tokio::time::timeout_at;
 
 use super::gate::{Gate, Job, Place, Terms, Turn};
 use crate::sync::{Arc, Mutex, mpsc, oneshot, race};
-use crate::{Error, ErrorKind, JoinError, Name, unwind};
+use crate::{Error, ErrorKind, JoinError, Name, executor, unwind};
 
 /// Awaits the end of a thread started by [`Context::thread`](crate::Context::thread). Dropping it changes nothing.
 #[derive(Debug)]
@@ -70,7 +70,8 @@ impl ThreadCache {
             return Ok(mailbox);
         }
         let (cache, (mailbox, calls)) = (self.clone(), mpsc::sync_channel(1));
-        start_thread(&self.name, self.stack_size, move || cache.serve(calls.recv().ok()))?;
+        let is_kept = !executor::is_demoted();
+        start_thread(&self.name, self.stack_size, move || cache.serve(calls.recv().ok(), is_kept))?;
         Ok(mailbox)
     }
 
@@ -79,12 +80,12 @@ impl ThreadCache {
         *self.idle.lock() = None;
     }
 
-    fn serve(&self, mut next: Option<Call>) {
+    fn serve(&self, mut next: Option<Call>, is_kept: bool) {
         let thread = thread::current().id();
         while let Some(call) = next {
             let deliver = call();
             let (mailbox, calls) = mpsc::sync_channel(1);
-            match self.idle.lock().as_mut() {
+            match self.idle.lock().as_mut().filter(|_| is_kept) {
                 Some(idle) => idle.push((thread, mailbox)),
                 None => drop(mailbox),
             }

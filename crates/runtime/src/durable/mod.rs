@@ -224,7 +224,7 @@ pub struct Unfinished {
     pub running: bool,
 }
 
-/// Reads the figures of a [`Writer`](Writer). It cannot write, and keeps nothing running.
+/// Reads the figures of a [`Writer`]. It cannot write, and keeps nothing running.
 #[derive(Clone, Debug)]
 pub struct Observer(Weak<Shared>);
 

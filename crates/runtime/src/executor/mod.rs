@@ -3,23 +3,26 @@
 //! A task is a cell that puts itself in a [`Queue`] when woken. What differs between executors is who drains that
 //! queue: a few Tokio tasks ([`pump`]), or threads of its own ([`runner`]).
 
-mod queue;
 mod runner;
 
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::mem;
 use std::ops::Deref;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use async_task::Task;
+use async_task::{Runnable, Task};
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::coop::{consume_budget, has_budget_remaining};
 
-use self::queue::{Queue, pump};
 use self::runner::Crew;
 pub use self::runner::Stall;
-pub(crate) use self::runner::{OnStall, note_poll};
+pub(crate) use self::runner::{OnStall, is_demoted, note_poll};
 use crate::blocking::start_thread;
 use crate::group::Group;
 use crate::owner::Resources;
-use crate::sync::Arc;
+use crate::sync::{Arc, Mutex};
 use crate::{Error, Name};
 
 /// The most cells that are polled before a drainer considers giving way to I/O and timers.
@@ -43,14 +46,13 @@ impl Executor {
 
     /// A child of `parent` with a runner for its executor.
     pub(crate) fn runner(parent: &Arc<Group>, name: Name, on_stall: OnStall) -> Result<Arc<Group>, Error> {
-        let resources = parent.executor.resources.clone();
+        let (resources, settings) = (parent.executor.resources.clone(), &parent.resources().settings);
         let executor = Arc::new(Self { queue: Arc::default(), resources, is_runner: true });
-        let stack_size = parent.resources().settings.stack_size;
-        let crew = Crew::new(&name, executor.queue.clone(), stack_size)?;
+        let crew = Crew::new(&name, executor.queue.clone(), settings)?;
         let group = parent.child(name, executor)?;
         crew.hire(Duration::ZERO)?;
         let root = Arc::downgrade(&group);
-        start_thread(&format!("{}-watch", group.name), stack_size, move || crew.watch(&root, &on_stall))?;
+        start_thread(&format!("{}-watch", group.name), settings.stack_size, move || crew.watch(&root, &on_stall))?;
         Ok(group)
     }
 
@@ -92,7 +94,7 @@ impl Reactor {
     }
 
     /// Stops the runtime, and waits at most `patience` for its threads.
-    pub(crate) fn stop(mut self, patience: Duration) {
+    pub(crate) fn stop(&mut self, patience: Duration) {
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_timeout(patience);
         }
@@ -101,9 +103,7 @@ impl Reactor {
 
 impl Drop for Reactor {
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
+        self.stop(Duration::ZERO);
     }
 }
 
@@ -112,6 +112,135 @@ impl Deref for Reactor {
 
     fn deref(&self) -> &Runtime {
         self.0.as_ref().expect("the runtime is only taken from a reactor that is going away")
+    }
+}
+
+/// The cells that one drainer has taken. They stay within reach of the others, in case one of them blocks.
+type Batch = Arc<Mutex<VecDeque<Runnable>>>;
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    ready: VecDeque<Runnable>,
+    /// The drainers that found nothing to do. The last to sleep is the first to be woken.
+    sleepers: Vec<(Batch, Waker)>,
+    /// One for each drainer.
+    batches: Vec<Batch>,
+    closed: bool,
+    /// Whether a drainer has run out of cells since anyone asked.
+    has_emptied: bool,
+}
+
+impl Queue {
+    /// Queues a cell, or drops it if nobody is left to run it.
+    fn push(&self, cell: Runnable) {
+        let mut state = self.state.lock();
+        if state.batches.is_empty() {
+            drop(state);
+            return drop(cell);
+        }
+        state.ready.push_back(cell);
+        let sleeper = state.sleepers.pop();
+        drop(state);
+        if let Some((_, waker)) = sleeper {
+            waker.wake();
+        }
+    }
+
+    /// Has the drainers leave once they have run what is queued.
+    pub(crate) fn close(&self) {
+        let mut state = self.state.lock();
+        state.closed = true;
+        let sleepers = mem::take(&mut state.sleepers);
+        drop(state);
+        sleepers.into_iter().for_each(|(_, waker)| waker.wake());
+    }
+
+    /// Whether it is closed and empty.
+    fn is_finished(&self) -> bool {
+        let state = self.state.lock();
+        state.closed && state.ready.is_empty()
+    }
+
+    /// Whether cells are waiting, and no drainer has run out of them since the last call.
+    fn has_stayed_busy(&self) -> bool {
+        let mut state = self.state.lock();
+        !mem::take(&mut state.has_emptied) && !state.ready.is_empty()
+    }
+
+    fn drainer(self: &Arc<Self>) -> Drainer {
+        Drainer { queue: self.clone(), batch: self.state.lock().batches.push_mut(Batch::default()).clone() }
+    }
+}
+
+/// The right to take cells from a queue. The last one to go drops the cells that are left.
+struct Drainer {
+    queue: Arc<Queue>,
+    batch: Batch,
+}
+
+impl Drainer {
+    /// Gives true when there is a cell to take, and false when the queue is closed and empty.
+    fn poll_ready(&self, cx: &Context<'_>) -> Poll<bool> {
+        let mut state = self.queue.state.lock();
+        let State { ready, sleepers, batches, .. } = &mut *state;
+        sleepers.retain(|(batch, _)| !Arc::ptr_eq(batch, &self.batch));
+        if ready.is_empty() {
+            batches.iter().for_each(|batch| ready.append(&mut batch.lock()));
+        }
+        if state.ready.is_empty() && !state.closed {
+            state.has_emptied = true;
+            state.sleepers.push((self.batch.clone(), cx.waker().clone()));
+            return Poll::Pending;
+        }
+        Poll::Ready(!state.ready.is_empty())
+    }
+
+    fn backlog(&self) -> usize {
+        self.queue.state.lock().ready.len()
+    }
+
+    fn pop(&self) -> Option<Runnable> {
+        self.queue.state.lock().ready.pop_front()
+    }
+
+    /// Takes a batch under one lock, leaving the other drainers their share.
+    fn take_share(&self) -> impl Iterator<Item = Runnable> {
+        let mut state = self.queue.state.lock();
+        let share = state.ready.len().div_ceil(state.batches.len()).min(BATCH);
+        self.batch.lock().extend(state.ready.drain(..share));
+        std::iter::from_fn(|| self.batch.lock().pop_front())
+    }
+}
+
+impl Drop for Drainer {
+    fn drop(&mut self) {
+        let mut state = self.queue.state.lock();
+        state.ready.append(&mut self.batch.lock());
+        state.batches.retain(|batch| !Arc::ptr_eq(batch, &self.batch));
+        let orphans = state.batches.is_empty().then(|| mem::take(&mut state.ready));
+        drop(state);
+        drop(orphans);
+    }
+}
+
+/// Drains a queue from inside a Tokio runtime, which has one of these for each worker.
+async fn pump(drainer: Drainer) {
+    while poll_fn(|cx| drainer.poll_ready(cx)).await {
+        for cell in drainer.take_share() {
+            cell.run();
+            // The cells spend this task's cooperative budget. Once it is gone, their sockets and timers would only
+            // say "later", so this is where the worker gets to serve I/O and its other tasks.
+            consume_budget().await;
+            // If that was the last of it, the next cell could do nothing, and it may be the same cell every time.
+            if !has_budget_remaining() {
+                consume_budget().await;
+            }
+        }
     }
 }
 

@@ -15,15 +15,25 @@ use std::time::{Duration, Instant};
 use rustix::process::Pid;
 use tokio::runtime::Builder;
 
-use super::queue::{Drainer, Queue};
-use super::{BATCH, Reactor};
+use super::{BATCH, Drainer, Queue, Reactor};
 use crate::group::{Group, Key};
 use crate::owner::cores;
 use crate::sync::{Arc, Mutex, Weak};
-use crate::{Error, GroupId, Name, TaskId, blocking, unwind};
+use crate::{Error, GroupId, Name, OwnerBuilder, TaskId, blocking, unwind};
 
 /// How long a busy thread goes without looking for I/O and timers. Looking is a system call.
 const TURN: Duration = Duration::from_micros(250);
+
+/// The time between looks. A poll that lasts from one to the next has its thread replaced.
+const CALM: Duration = Duration::from_millis(50);
+/// The same just after a replacement, since tasks that block tend to come in numbers.
+const ALERT: Duration = Duration::from_millis(3);
+const ALERT_FOR: Duration = Duration::from_millis(500);
+/// A task that holds its thread for this long is named.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// A queue that has had tasks waiting for this long gets another thread, which stays for the term.
+const BEHIND: Duration = Duration::from_millis(750);
+const TERM: Duration = Duration::from_secs(30);
 
 /// The threads of one runner. There is one, unless the [watchdog](Self::watch) has found a need for more.
 pub(super) struct Crew {
@@ -38,8 +48,9 @@ pub(super) struct Crew {
 }
 
 impl Crew {
-    pub(super) fn new(name: &str, queue: Arc<Queue>, stack_size: Option<usize>) -> Result<Arc<Self>, Error> {
-        let reactor = Reactor::start(name, Builder::new_current_thread().enable_all().thread_name(name))?;
+    pub(super) fn new(name: &str, queue: Arc<Queue>, settings: &OwnerBuilder) -> Result<Arc<Self>, Error> {
+        let (reactor, stack_size) =
+            (settings.start_tokio(name, &mut Builder::new_current_thread())?, settings.stack_size);
         let (members, watchdog, is_unwatched) = Default::default();
         Ok(Arc::new(Self { name: name.to_owned(), queue, members, watchdog, is_unwatched, reactor, stack_size }))
     }
@@ -50,6 +61,80 @@ impl Crew {
         self.members.lock().push(pulse.clone());
         let member = Member { crew: self.clone(), pulse, drainer: self.queue.drainer(), until: Instant::now() + term };
         blocking::start_thread(&self.name, self.stack_size, move || member.serve())
+    }
+
+    /// The watchdog, which keeps a runner's tasks going when one of them blocks its thread or spins.
+    ///
+    /// It sleeps while the runner does. It counts its own pauses instead of reading the clock, so that a process that was
+    /// stopped for a while blames no task.
+    pub(super) fn watch(self: Arc<Self>, root: &Weak<Group>, on_stall: &OnStall) {
+        self.watchdog.get_or_init(thread::current);
+        let [mut pause, mut alert_for, mut behind_for] = [Duration::ZERO; 3];
+        while !(self.queue.is_finished() && self.free_members() == 0) {
+            let stuck = self.look(pause, &mut alert_for).into_iter();
+            for stall in stuck.filter_map(|(group, slot)| root.upgrade()?.identify(group, slot)) {
+                unwind::contain("the handler of a stalled task", || on_stall(&stall));
+            }
+            behind_for = if self.queue.has_stayed_busy() { behind_for + pause } else { Duration::ZERO };
+            alert_for = alert_for.saturating_sub(pause);
+            if let Some(alert) = self.staff(behind_for) {
+                (alert_for, behind_for) = (alert, Duration::ZERO);
+            }
+            pause = if alert_for.is_zero() { CALM } else { ALERT };
+            if self.is_quiet() {
+                // A member that wakes after this line sees it, and one that woke before is seen by the next.
+                self.is_unwatched.store(true, SeqCst);
+                if self.is_quiet() {
+                    thread::park();
+                    self.look(Duration::ZERO, &mut alert_for);
+                }
+            }
+            thread::sleep(pause);
+        }
+    }
+
+    /// Notes which members have stood still since the last look, which was `pause` ago. Gives the tasks to be named.
+    fn look(&self, pause: Duration, alert_for: &mut Duration) -> Vec<(GroupId, Key)> {
+        let mut stuck = Vec::new();
+        // Under the lock no member can leave, and so no thread's id can pass to another.
+        for pulse in self.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
+            let (seen, still_for) = &mut *pulse.last_look.lock();
+            let earlier = mem::replace(seen, pulse.awake_at());
+            if seen.is_some() && *seen == earlier {
+                *still_for += pause;
+            } else if !mem::take(still_for).is_zero() {
+                // A poll that has returned was only slow, and more threads would make the next ones slower.
+                *alert_for = Duration::ZERO;
+            }
+            stuck.extend((*still_for >= PATIENCE).then(|| pulse.give_up()));
+        }
+        stuck
+    }
+
+    /// Adds a thread if none can work, or if those that can are not keeping up. Then says how long to be alert.
+    fn staff(self: &Arc<Self>, behind_for: Duration) -> Option<Duration> {
+        let (term, alert_for) = match self.free_members() {
+            0 if self.queue.is_finished() => return None,
+            0 => (Duration::ZERO, ALERT_FOR),
+            free if free < cores() && behind_for >= BEHIND => (TERM, Duration::ZERO),
+            _ => return None,
+        };
+        if let Err(cause) = self.hire(term) {
+            tracing::error!(runner = self.name, "tasks are waiting for a thread: {cause}");
+            thread::sleep(PATIENCE);
+        }
+        Some(alert_for)
+    }
+
+    fn free_members(&self) -> usize {
+        self.members.lock().iter().filter(|pulse| pulse.is_free()).count()
+    }
+
+    /// Whether nothing can go wrong until a member wakes or leaves.
+    fn is_quiet(&self) -> bool {
+        let members = self.members.lock();
+        let mut serving = members.iter().filter(|pulse| !pulse.is_given_up()).peekable();
+        serving.peek().is_some() && serving.all(|pulse| pulse.awake_at().is_none())
     }
 
     fn rouse_watchdog(&self) {
@@ -76,7 +161,7 @@ impl Member {
             if crew.is_unwatched.swap(false, SeqCst) {
                 crew.rouse_watchdog();
             }
-            while self.take_turn() {
+            while self.take_turn() && !self.is_spare() {
                 // Inside `block_on`, a yield checks for I/O and timers without sleeping.
                 crew.reactor.block_on(tokio::task::yield_now());
             }
@@ -140,7 +225,7 @@ struct Pulse {
     /// Odd while the thread is awake. It grows with each poll.
     count: AtomicU64,
     /// The count at the last look of the watchdog, and for how long it had been that.
-    last_look: Mutex<(u64, Duration)>,
+    last_look: Mutex<(Option<u64>, Duration)>,
     is_given_up: AtomicBool,
     group: AtomicU64,
     slot: AtomicU32,
@@ -159,6 +244,11 @@ pub(crate) fn note_poll(group: GroupId, slot: Key) {
     });
 }
 
+/// Whether this thread has lost its priority, which the threads that it starts inherit.
+pub(crate) fn is_demoted() -> bool {
+    OWN.try_with(|own| own.get().is_some_and(|pulse| pulse.is_given_up())).unwrap_or(false)
+}
+
 impl Pulse {
     fn is_given_up(&self) -> bool {
         self.is_given_up.load(Relaxed)
@@ -172,7 +262,7 @@ impl Pulse {
     /// Whether it can take a cell.
     fn is_free(&self) -> bool {
         let (seen, still_for) = *self.last_look.lock();
-        !self.is_given_up() && (still_for.is_zero() || self.awake_at() != Some(seen))
+        !self.is_given_up() && (still_for.is_zero() || self.awake_at() != seen)
     }
 
     /// Lowers the thread's priority. That cannot be undone, so it leaves when its poll returns. Gives the task.
@@ -184,22 +274,6 @@ impl Pulse {
         (GroupId(self.group.load(Relaxed)), self.slot.load(Relaxed))
     }
 }
-
-// Keeps a runner's tasks going when one of them blocks its thread or spins.
-//
-// It sleeps while the runner does. It counts its own pauses instead of reading the clock, so that a process that was
-// stopped for a while blames no task.
-
-/// The time between looks. A poll that lasts from one to the next has its thread replaced.
-const CALM: Duration = Duration::from_millis(50);
-/// The same just after a replacement, since tasks that block tend to come in numbers.
-const ALERT: Duration = Duration::from_millis(3);
-const ALERT_FOR: Duration = Duration::from_millis(500);
-/// A task that holds its thread for this long is named.
-const PATIENCE: Duration = Duration::from_secs(1);
-/// A queue that has had tasks waiting for this long gets another thread, which stays for the term.
-const BEHIND: Duration = Duration::from_millis(750);
-const TERM: Duration = Duration::from_secs(30);
 
 /// A task that has held a [runner](crate::Context::runner)'s thread for a second.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -214,71 +288,3 @@ pub struct Stall {
 }
 
 pub(crate) type OnStall = Box<dyn Fn(&Stall) + Send>;
-
-/// The watchdog's thread.
-impl Crew {
-    pub(super) fn watch(self: Arc<Self>, root: &Weak<Group>, on_stall: &OnStall) {
-        self.watchdog.get_or_init(thread::current);
-        let [mut pause, mut alert_for, mut behind_for] = [Duration::ZERO; 3];
-        while !(self.queue.is_finished() && self.free_members() == 0) {
-            let stuck = self.look(pause).into_iter();
-            for stall in stuck.filter_map(|(group, slot)| root.upgrade()?.identify(group, slot)) {
-                unwind::contain("the handler of a stalled task", || on_stall(&stall));
-            }
-            behind_for = if self.queue.has_stayed_busy() { behind_for + pause } else { Duration::ZERO };
-            alert_for = alert_for.saturating_sub(pause);
-            if let Some(alert) = self.staff(behind_for) {
-                (alert_for, behind_for) = (alert, Duration::ZERO);
-            }
-            pause = if alert_for.is_zero() { CALM } else { ALERT };
-            if self.is_quiet() {
-                // A member that wakes after this line sees it, and one that woke before is seen by the next.
-                self.is_unwatched.store(true, SeqCst);
-                if self.is_quiet() {
-                    thread::park();
-                    self.look(Duration::ZERO);
-                }
-            }
-            thread::sleep(pause);
-        }
-    }
-
-    /// Notes which members have stood still since the last look, which was `pause` ago. Gives the tasks to be named.
-    fn look(&self, pause: Duration) -> Vec<(GroupId, Key)> {
-        let mut stuck = Vec::new();
-        // Under the lock no member can leave, and so no thread's id can pass to another.
-        for pulse in self.members.lock().iter().filter(|pulse| !pulse.is_given_up()) {
-            let Some(count) = pulse.awake_at() else { continue };
-            let (seen, still_for) = &mut *pulse.last_look.lock();
-            *still_for = if mem::replace(seen, count) == count { *still_for + pause } else { Duration::ZERO };
-            stuck.extend((*still_for >= PATIENCE).then(|| pulse.give_up()));
-        }
-        stuck
-    }
-
-    /// Adds a thread if none can work, or if those that can are not keeping up. Then says how long to be alert.
-    fn staff(self: &Arc<Self>, behind_for: Duration) -> Option<Duration> {
-        let (term, alert_for) = match self.free_members() {
-            0 if self.queue.is_finished() => return None,
-            0 => (Duration::ZERO, ALERT_FOR),
-            free if free < cores() && behind_for >= BEHIND => (TERM, Duration::ZERO),
-            _ => return None,
-        };
-        if let Err(cause) = self.hire(term) {
-            tracing::error!(runner = self.name, "tasks are waiting for a thread: {cause}");
-            thread::sleep(PATIENCE);
-        }
-        Some(alert_for)
-    }
-
-    fn free_members(&self) -> usize {
-        self.members.lock().iter().filter(|pulse| pulse.is_free()).count()
-    }
-
-    /// Whether nothing can go wrong until a member wakes or leaves.
-    fn is_quiet(&self) -> bool {
-        let members = self.members.lock();
-        let mut serving = members.iter().filter(|pulse| !pulse.is_given_up()).peekable();
-        serving.peek().is_some() && serving.all(|pulse| pulse.awake_at().is_none())
-    }
-}

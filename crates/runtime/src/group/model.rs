@@ -74,11 +74,14 @@ fn an_operations_outcome_is_counted_once_after_the_drop_and_before_a_wait_ends()
         let (operation, dropped) = (group.operation().start(), Arc::new(AtomicBool::new(false)));
         let (spawner, flag) = (operation.clone(), dropped.clone());
         let guard = OnDrop(move || flag.store(true, SeqCst));
-        let working = thread::spawn(move || {
-            let is_accepted = spawner.spawn("task", async move { drop(guard) }).is_ok();
-            drain();
-            is_accepted
-        });
+        let working = thread::Builder::new()
+            .stack_size(1 << 16)
+            .spawn(move || {
+                let is_accepted = spawner.spawn("task", async move { drop(guard) }).is_ok();
+                drain();
+                is_accepted
+            })
+            .unwrap();
         operation.cancel();
         loom::future::block_on(operation.gone());
         let (Tally { active, returned, cancelled, .. }, was_dropped) = (operation.tally(), dropped.load(SeqCst));

@@ -20,6 +20,8 @@ const MOST_NAMED: usize = 64;
 pub(super) struct Seal {
     began: Instant,
     deadline: Instant,
+    /// The most tasks that a deadline has found here. They stay timed out in a later report, such as an ancestor's.
+    timed_out: u64,
     pub(super) report: Option<Report>,
 }
 
@@ -33,7 +35,8 @@ impl Group {
     pub(crate) fn begin_shutdown(self: &Arc<Self>, deadline: Instant) -> Shutdown {
         let now = Instant::now();
         let subtree = self.walk(|_, state| {
-            let seal = state.seal.get_or_insert_with(|| Box::new(Seal { began: now, deadline, report: None }));
+            let seal =
+                state.seal.get_or_insert_with(|| Box::new(Seal { began: now, deadline, timed_out: 0, report: None }));
             seal.deadline = seal.deadline.min(deadline);
         });
         self.cancel();
@@ -57,7 +60,7 @@ impl Group {
 
     /// Aborts the tasks that are left, and describes the group as it was just before.
     fn cut_short(&self, depth: usize, now: Instant) -> GroupReport {
-        let state = self.state.lock();
+        let mut state = self.state.lock();
         let describe = |work: &Entry| Remaining { name: work.name.clone(), kind: work.kind, abandoned: work.abandoned };
         let report = GroupReport {
             id: self.id,
@@ -85,33 +88,40 @@ impl Group {
 }
 
 impl State {
-    fn counts(&self) -> Counts {
+    /// The counts at a deadline.
+    fn counts(&mut self) -> Counts {
         let Settled { completed, cancelled, aborted, failed, panicked } = self.settled;
         let mut counts = Counts { completed, cancelled, aborted, failed, panicked, ..Counts::default() };
+        let tasks = || self.work.items().iter().filter(|entry| matches!(entry.kind, WorkKind::Task(_)));
+        let seal = self.seal.as_mut().expect("a shutdown seals all the groups that it reports");
+        seal.timed_out = seal.timed_out.max(tasks().count() as u64);
+        counts.timed_out = seal.timed_out;
+        counts.leaked = tasks().filter(|task| task.abandoned).count() as u64;
+        counts.blocking_running =
+            self.work.items().iter().filter(|work| work.kind == WorkKind::Blocking).count() as u64;
+        counts.threads_running = self.threads.into();
         counts.refused_children = self.refused_children.into();
-        for entry in self.work.items() {
-            match entry.kind {
-                WorkKind::Task(_) => {
-                    counts.timed_out += 1;
-                    counts.leaked += u64::from(entry.abandoned);
-                }
-                WorkKind::Blocking => counts.blocking_running += 1,
-                WorkKind::Thread => counts.threads_running += 1,
-            }
-        }
         counts
     }
 }
 
 impl Shutdown {
     pub(crate) async fn drain(self) -> Report {
-        // All the groups are already cancelled and none can refill, so waiting for each in turn loses no time.
+        // All the groups are already cancelled and none can refill, so waiting for each in turn loses no time. Those
+        // with an earlier deadline of their own come first, since whoever set it may be gone.
+        let mut in_turn: Vec<_> = self.subtree.iter().collect();
+        in_turn.sort_by_cached_key(|each| each.group.state.lock().seal.as_ref().map(|seal| seal.deadline));
         let drained = async {
-            for Visited { group, .. } in &self.subtree {
-                group.progress(|| group.state.lock().is_drained()).await;
+            for Visited { group, depth } in in_turn {
+                let is_drained = || group.state.lock().is_drained();
+                race(group.progress(is_drained), group.out_of_time()).await;
+                if !is_drained() && *depth > 0 {
+                    group.cut_short(*depth, Instant::now());
+                }
+                group.progress(is_drained).await;
             }
         };
-        race(drained, self.subtree[0].group.out_of_time()).await;
+        race(self.subtree[0].group.out_of_time(), drained).await;
         self.finish()
     }
 
@@ -146,7 +156,7 @@ pub struct Counts {
     pub failed: u64,
     /// Panicked, while running or while being dropped.
     pub panicked: u64,
-    /// Tasks still there at the deadline. They have been aborted, but nobody has seen them dropped.
+    /// Tasks still there at the group's deadline, which aborted them. Those seen dropped since are in `aborted` too.
     pub timed_out: u64,
     /// Those of the timed-out tasks that an earlier abort had already failed to end.
     pub leaked: u64,
@@ -216,8 +226,8 @@ pub struct GroupReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     /// Shared by the reports of all the groups that were shut down together.
-    tree: Arc<[GroupReport]>,
-    index: usize,
+    pub(super) tree: Arc<[GroupReport]>,
+    pub(super) index: usize,
 }
 
 impl Report {

@@ -256,27 +256,7 @@ impl Lifecycle {
         }
         next > previous
     }
-}
 
-/// Keeps a service from being ready for as long as it lives. See [`Lifecycle::hold`].
-#[derive(Debug)]
-#[must_use = "the hold ends when this is dropped"]
-pub struct Hold(Lifecycle);
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        self.0.0.machine.lock().holds -= 1;
-    }
-}
-
-const HEARTBEAT: Duration = Duration::from_secs(1);
-
-/// Describes a loop that has nothing to clean up.
-fn service(name: &'static str) -> TaskSpec {
-    TaskSpec::new(name).kind(TaskKind::Service).drop_on_cancel()
-}
-
-impl Lifecycle {
     /// Has SIGINT and SIGTERM request a shutdown, through a task of `context`.
     ///
     /// The handlers are in place when this returns, from whatever thread it is called, so no later signal is lost.
@@ -315,6 +295,24 @@ impl Lifecycle {
         };
         context.spawn(service("heartbeat"), beat).map(drop)
     }
+}
+
+/// Keeps a service from being ready for as long as it lives. See [`Lifecycle::hold`].
+#[derive(Debug)]
+#[must_use = "the hold ends when this is dropped"]
+pub struct Hold(Lifecycle);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.0.machine.lock().holds -= 1;
+    }
+}
+
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// Describes a loop that has nothing to clean up.
+fn service(name: &'static str) -> TaskSpec {
+    TaskSpec::new(name).kind(TaskKind::Service).drop_on_cancel()
 }
 
 #[cfg(test)]

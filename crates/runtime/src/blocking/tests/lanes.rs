@@ -10,7 +10,7 @@ use tokio::time::{Instant, advance};
 
 use super::begin;
 use crate::blocking::LaneKind::{Cpu, Metadata, Storage};
-use crate::blocking::gate::{Gate, Line, Standing, Terms, Timeouts};
+use crate::blocking::gate::{Gate, Line, Standing, Terms};
 use crate::blocking::{Lane, LaneLimits};
 use crate::testing::{AMPLE, OnDrop, With, attached, hang, logged};
 use crate::{Error, ErrorKind, GroupState, Owner};
@@ -261,8 +261,8 @@ fn full_lanes_leave_tokio_its_own_blocking_threads() {
 async fn a_slow_call_is_logged_when_it_ends() {
     let ((_owner, group), gate) = (attached(), Gate::new(1, [Line::new(1, 1)]));
     for (millis, want) in [(999, &[][..]), (1000, &[tracing::Level::WARN])] {
-        let (group, timeouts, slow_after) = (group.group.clone(), Timeouts::default(), Duration::from_secs(1));
-        let terms = Terms { name: "call".into(), group, standing: Standing::Ordinary, timeouts, slow_after };
+        let (group, limits) = (group.group.clone(), Owner::builder("test").lanes[0]);
+        let terms = Terms { name: "call".into(), group, standing: Standing::Ordinary, limits, deadline: None };
         let (_, turn) = gate.arrive(0, terms, package("call".into(), || ()).0).unwrap();
         advance(Duration::from_millis(millis)).await;
         assert_eq!(logged(|| drop(gate.take(turn.unwrap(), Ok(())))), want);

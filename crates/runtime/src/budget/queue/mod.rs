@@ -269,7 +269,7 @@ impl<'a, T> Locked<'a, T> {
     fn pop(&mut self) -> Option<T> {
         self.expire();
         let Entry { item, cost, .. } = self.contents.entries.pop_front()?;
-        self.chain().release(|meter| cost.on(meter), &mut self.wakeups);
+        self.queue.budget.chain().release(|meter| cost.on(meter), &mut self.wakeups);
         Some(item)
     }
 
@@ -279,15 +279,11 @@ impl<'a, T> Locked<'a, T> {
         Some((item, Permit { budget: self.queue.budget.clone(), cost }))
     }
 
-    fn chain(&self) -> Chain<'a> {
-        self.queue.budget.chain()
-    }
-
     fn admit(&mut self, cost: Cost, uncharged: Chain<'_>) -> Result<(), Refusal> {
         // A push that is too late must discard nothing, and expiry itself can close the queue.
-        self.chain().check_open()?;
+        self.queue.budget.chain().check_open()?;
         self.expire();
-        self.chain().check_open()?;
+        self.queue.budget.chain().check_open()?;
         let Err(refusal) = uncharged.admit(cost, |_| Amount::ZERO, &mut self.wakeups) else { return Ok(()) };
         let is_own = Arc::ptr_eq(&refusal.budget, &self.queue.budget.0.meter.path);
         match self.queue.policy {
@@ -300,7 +296,7 @@ impl<'a, T> Locked<'a, T> {
 
     /// Pays for `cost` out of what the queued items hold. Nothing is given up until the rest has been granted.
     fn coalesce(&mut self, cost: Cost, uncharged: Chain<'_>) -> Result<(), Refusal> {
-        let (chain, entries) = (self.chain(), &mut self.contents.entries);
+        let (chain, entries) = (self.queue.budget.chain(), &mut self.contents.entries);
         let held = |meter: &Meter| entries.iter().fold(Amount::ZERO, |sum, entry| sum.plus(entry.cost.on(meter)));
         uncharged.admit(cost, held, &mut self.wakeups)?;
         Chain(&chain.0[uncharged.0.len()..]).release(held, &mut self.wakeups);
@@ -329,7 +325,7 @@ impl<'a, T> Locked<'a, T> {
 
     /// Discards the first `count` items.
     fn discard(&mut self, count: usize) {
-        let chain = self.chain();
+        let chain = self.queue.budget.chain();
         for entry in self.contents.entries.drain(..count) {
             chain.release(|meter| entry.cost.on(meter), &mut self.wakeups);
             self.queue.budget.0.tally.add(Event::Dropped, 1);

@@ -120,7 +120,11 @@ fn a_run_that_blocks_after_brief_ones_does_not_hold_up_the_driver_of_a_runner() 
     let stuck = move || {
         if runs.fetch_add(1, Relaxed) == 20 {
             let ran = ran.clone();
-            same.add("other", Schedule::fixed_delay(AMPLE), move || std::future::ready(ran.send(()).unwrap())).unwrap();
+            let other = move || {
+                ran.send(()).unwrap();
+                async {}
+            };
+            same.add("other", Schedule::fixed_delay(AMPLE), other).unwrap();
             hang.lock().take().into_iter().for_each(|hang| hang());
         }
         async {}
