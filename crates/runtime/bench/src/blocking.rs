@@ -13,10 +13,18 @@ use crate::harness::{self, Row, Unit, WORKERS};
 const SLOTS: usize = 4 * WORKERS;
 const CALLS: usize = 16_000;
 
-pub const ROWS: &[Row] = &[row::<1>("Blocking call, one caller", 1.2), row::<32>("Blocking call, 32 callers on 8 slots", 3.0)];
+pub const ROWS: &[Row] =
+    &[row::<1>("Blocking call, one caller", 1.2), row::<32>("Blocking call, 32 callers on 8 slots", 3.0)];
 
 const fn row<const CALLERS: usize>(name: &'static str, goal: f64) -> Row {
-    Row { name, unit: Unit::Nanoseconds, goal: Some(goal), ours: || ours(CALLERS), peer: || peer(CALLERS), tokio: || bare(CALLERS) }
+    Row {
+        name,
+        unit: Unit::Nanoseconds,
+        goal: Some(goal),
+        ours: || ours(CALLERS),
+        peer: || peer(CALLERS),
+        tokio: || bare(CALLERS),
+    }
 }
 
 fn ours(callers: usize) -> f64 {

@@ -34,7 +34,7 @@ fn main() {
 
 /// The three take turns, so that a change in the machine's speed falls on all of them.
 fn medians(row: &Row) -> [f64; 3] {
-    let rounds = [(); ROUNDS].map(|()| [row.ours, row.peer, row.tokio].map(|measure| harness::apart(measure)));
+    let rounds = [(); ROUNDS].map(|()| [row.ours, row.peer, row.tokio].map(harness::apart));
     [0, 1, 2].map(|subject| {
         let mut values = rounds.map(|round| round[subject]);
         values.sort_unstable_by(f64::total_cmp);
