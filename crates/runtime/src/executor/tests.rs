@@ -7,7 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 
-use crate::testing::{AMPLE, attached, hang, holding, thread_exit};
+use crate::testing::{AMPLE, With, attached, hang, holding, thread_exit};
 use crate::{JoinError, Owner, TaskSpec, yield_now};
 
 /// Needs the timer and the I/O driver of whichever runtime it is in.
@@ -179,7 +179,7 @@ async fn no_number_of_busy_tasks_leaves_another_without_cooperative_budget_for_e
 
 #[test]
 fn the_threads_that_tokio_starts_for_a_runner_have_the_owners_stack_size() {
-    let owner = Owner::builder("test").current_thread().stack_size(16 << 20).build().unwrap();
+    let owner = Owner::builder("test").current_thread().with(|it| it.stack_size = Some(16 << 20)).build().unwrap();
     let deep = || std::hint::black_box(&mut [1_u8; 3 << 20])[9];
     let task = owner
         .context()

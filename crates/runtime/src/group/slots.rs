@@ -1,11 +1,9 @@
 //! A list whose items keep their keys and stay packed, so that going through it costs only what it holds now.
 
-use std::ops::{Index, IndexMut};
-
 /// Is given to another item once its own is removed.
 pub(crate) type Key = u32;
 
-pub(super) struct Slots<T> {
+pub(crate) struct Slots<T> {
     items: Vec<T>,
     /// The keys of the items in their order, and after them the free ones.
     keys: Vec<Key>,
@@ -49,26 +47,12 @@ impl<T> Slots<T> {
         self.items.get_mut(*self.positions.get(key as usize)? as usize)
     }
 
-    pub(super) fn items(&self) -> &[T] {
+    pub(crate) fn items(&self) -> &[T] {
         &self.items
     }
 
     pub(super) fn items_mut(&mut self) -> &mut [T] {
         &mut self.items
-    }
-}
-
-impl<T> Index<Key> for Slots<T> {
-    type Output = T;
-
-    fn index(&self, key: Key) -> &T {
-        &self.items[self.positions[key as usize] as usize]
-    }
-}
-
-impl<T> IndexMut<Key> for Slots<T> {
-    fn index_mut(&mut self, key: Key) -> &mut T {
-        self.get_mut(key).expect("a key is used only while its item is there")
     }
 }
 

@@ -35,31 +35,26 @@
 //! - **One group holds it all.** Cancelling that group ends every schedule and lets started runs finish. Its shutdown
 //!   waits for them and reports them.
 //! - **Lateness never moves a grid**, and every tick is run, kept for later or counted as skipped.
-//! - **A run fails alone.** Each is a task of its own, and the driver runs none of its code. One that panics or
+//! - **A run fails alone.** Each is a task of its own. One that panics or
 //!   overruns its time limit is counted and logged; its schedule and its group go on. One that its group or operation
 //!   refuses is counted too, and ends its schedule.
+//! - **Under a [runner](Context::runner), a run that blocks holds up no other.** Elsewhere, if a schedule's last run
+//!   took under 20 µs, the driver makes the first poll of the next itself, so one that then blocks delays the others.
 //! - **A slot is free only once its future is dropped**, so the runs of a serial schedule never meet.
 //! - **Runs are cheap.** Beyond what any task of its name costs, a run makes one allocation, for its future. Only the
 //!   closure that makes that future is compiled for each call site.
 //! - **Idle is free.** The driver wakes only when something is due.
 
-mod config;
 mod driver;
-mod run;
-mod state;
-mod stats;
 
-use std::fmt;
+use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use self::config::Config;
-pub use self::config::{FixedDelay, FixedRate, Missed, Schedule};
-use self::driver::{Home, Shared};
-use self::run::Task;
-use self::state::State;
-pub use self::stats::{Observer, Stats};
-use crate::sync::{Arc, Mutex};
+use serde::Serialize;
+
+use self::driver::{Home, Shared, State, Task};
+use crate::sync::{Arc, Mutex, Weak};
 use crate::time::check_period;
 use crate::{Clock, Context, Error, ErrorKind, Name, Operation};
 
@@ -73,7 +68,7 @@ pub enum Added {
 }
 
 /// Named schedules that run in one task group. Clones are the same scheduler, and dropping them stops nothing.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Scheduler(Arc<Shared>);
 
 impl Context {
@@ -212,9 +207,176 @@ impl Scheduler {
     }
 }
 
-impl fmt::Debug for Scheduler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scheduler").finish_non_exhaustive()
+/// The record of one schedule, or of several together. It holds no names.
+///
+/// For several, each count is their sum and each duration is their greatest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// How many schedules this covers.
+    pub schedules: u64,
+    /// How many of them will start no more runs.
+    pub ended: u64,
+    /// Runs under way.
+    pub active: u64,
+    /// Runs that returned.
+    pub completed: u64,
+    /// Runs that panicked, overran their time limit, or were cancelled, aborted or refused.
+    pub failed: u64,
+    /// Ticks that were discarded, among them those still waiting when the schedule ended.
+    pub skipped: u64,
+    /// Runs that started while another of their schedule was under way.
+    pub overlapped: u64,
+    /// How late the driver was when it last found the schedule due.
+    pub drift: Duration,
+    /// How long the last run took.
+    pub last_run: Duration,
+    /// How long the longest run took.
+    pub longest_run: Duration,
+}
+
+impl Stats {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            schedules: self.schedules + other.schedules,
+            ended: self.ended + other.ended,
+            active: self.active + other.active,
+            completed: self.completed + other.completed,
+            failed: self.failed + other.failed,
+            skipped: self.skipped + other.skipped,
+            overlapped: self.overlapped + other.overlapped,
+            drift: self.drift.max(other.drift),
+            last_run: self.last_run.max(other.last_run),
+            longest_run: self.longest_run.max(other.longest_run),
+        }
+    }
+}
+
+/// Reads chosen schedules, for a metrics exporter or the like. It can change nothing and keeps nothing alive.
+#[derive(Clone, Debug)]
+pub struct Observer {
+    scheduler: Weak<Shared>,
+    names: Box<[Name]>,
+}
+
+impl Observer {
+    /// The chosen schedules that are registered now, together, or `None` once the scheduler is gone.
+    ///
+    /// It costs one look-up for each name, however many schedules there are.
+    pub fn summary(&self) -> Option<Stats> {
+        let scheduler = Scheduler(self.scheduler.upgrade()?);
+        Some(self.names.iter().filter_map(|name| scheduler.stats(name)).fold(Stats::default(), Stats::plus))
+    }
+}
+
+/// When the runs of a schedule happen. `Mode` is [`FixedDelay`] or [`FixedRate`].
+///
+/// ```
+/// # use gleaner_runtime::schedule::{Missed, Schedule};
+/// # let period = std::time::Duration::from_secs(1);
+/// let schedule = Schedule::fixed_rate(period).overlapping(4).missed(Missed::Coalesce);
+/// ```
+///
+/// With a fixed delay, runs cannot overlap and ticks cannot be missed, so neither of these compiles:
+///
+/// ```compile_fail,E0599
+/// # use gleaner_runtime::schedule::{Missed, Schedule};
+/// # let period = std::time::Duration::from_secs(1);
+/// let schedule = Schedule::fixed_delay(period).overlapping(4);
+/// ```
+///
+/// ```compile_fail,E0599
+/// # use gleaner_runtime::schedule::{Missed, Schedule};
+/// # let period = std::time::Duration::from_secs(1);
+/// let schedule = Schedule::fixed_delay(period).missed(Missed::Coalesce);
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Schedule<Mode> {
+    config: Config,
+    mode: PhantomData<Mode>,
+}
+
+/// The mode of [`Schedule::fixed_delay`].
+#[derive(Clone, Copy, Debug)]
+pub enum FixedDelay {}
+
+/// The mode of [`Schedule::fixed_rate`].
+#[derive(Clone, Copy, Debug)]
+pub enum FixedRate {}
+
+/// What becomes of a tick that finds no free slot. Each tick that is not kept counts as skipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missed {
+    /// It is discarded.
+    Skip,
+    /// One run waits for the next free slot, however many ticks were missed.
+    Coalesce,
+    /// Up to this many runs wait.
+    CatchUp(u32),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Config {
+    is_rate: bool,
+    period: Duration,
+    initial_delay: Duration,
+    phase: Option<Duration>,
+    slots: u32,
+    /// How many ticks may wait for a slot.
+    backlog: u32,
+    time_limit: Option<Duration>,
+}
+
+impl Schedule<FixedDelay> {
+    /// Each run starts `period` after the last one ended.
+    pub fn fixed_delay(period: Duration) -> Self {
+        Self::of(Config { period, slots: 1, ..Config::default() })
+    }
+}
+
+impl Schedule<FixedRate> {
+    /// Ticks at the first run and every `period` from then on, however long the runs take.
+    pub fn fixed_rate(period: Duration) -> Self {
+        Self::of(Config { is_rate: true, period, slots: 1, ..Config::default() })
+    }
+
+    /// Allows this many runs at once. The default is one.
+    pub fn overlapping(self, slots: u32) -> Self {
+        Self::of(Config { slots, ..self.config })
+    }
+
+    /// Says what becomes of a tick that finds no free slot. The default is to skip it.
+    pub fn missed(self, missed: Missed) -> Self {
+        let backlog = match missed {
+            Missed::Skip => 0,
+            Missed::Coalesce => 1,
+            Missed::CatchUp(most) => most,
+        };
+        Self::of(Config { backlog, ..self.config })
+    }
+
+    /// Ticks whenever Unix time, less `phase`, is a multiple of the period, from the end of the initial delay on.
+    ///
+    /// A step of the wall clock has the same effect as on [`Ticks`](crate::Ticks).
+    pub fn on_wall_clock(self, phase: Duration) -> Self {
+        Self::of(Config { phase: Some(phase), ..self.config })
+    }
+}
+
+impl<Mode> Schedule<Mode> {
+    fn of(config: Config) -> Self {
+        Self { config, mode: PhantomData }
+    }
+
+    /// Waits this long before the first run. The default is not to wait.
+    pub fn initial_delay(self, initial_delay: Duration) -> Self {
+        Self::of(Config { initial_delay, ..self.config })
+    }
+
+    /// Drops a run that is still going after this long, and counts it as failed. The schedule goes on.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self::of(Config { time_limit: Some(limit), ..self.config })
     }
 }
 
