@@ -1,8 +1,8 @@
 //! Scenarios for the life of an operation.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use gleaner_kernel::Load;
+use gleaner_kernel::{Kernel, Load, Plan, Step};
 
 use crate::driver::Event::*;
 use crate::driver::{Driver, Event};
@@ -80,9 +80,9 @@ fn a_claim_has_one_holder_and_serves_its_waiters_in_order() {
 #[test]
 #[rustfmt::skip]
 fn claims_are_taken_in_one_order() {
-    let (j, k) = (Submit('j', "J"), Submit('k', "K"));
+    let (j, k, jk, kj) = (Submit('j', "J"), Submit('k', "K"), Submit('a', "J K"), Submit('b', "K J"));
     check(&[
-        ("however they were listed",    &[j, k, Submit('a', "J K"), Submit('b', "K J"), Finish('k'), Finish('j'), Finish('a')],
+        ("however they were listed",    &[j, k, jk, kj, Finish('k'), Finish('j'), Finish('a')],
                                         "start j, start k, start a, start b"),
         ("a later one is left free",    &[j, Submit('a', "K J"), k], "start j, start k"),
         ("an earlier one is kept",      &[k, Submit('a', "K J"), j], "start k"),
@@ -239,8 +239,7 @@ fn the_next_deadline_is_the_earliest_call_or_overrun() {
 /// At a cost linear in the length of a line, this would take minutes.
 #[test]
 fn long_lines_stay_cheap() {
-    use gleaner_kernel::{Kernel, Plan, Step};
-    let mut kernel = Kernel::<(), u32, (), ()>::new(std::time::Instant::now());
+    let mut kernel = Kernel::<(), u32, (), ()>::new(Instant::now());
     let ops: Vec<_> = (0..50_000).map(|n| kernel.submit(Plan::control().on(n.min(25_000)).claiming(()), ())).collect();
     for op in ops {
         assert_eq!((kernel.poll(), kernel.poll()), (Some(Step::Start(op, ())), None));
@@ -250,8 +249,7 @@ fn long_lines_stay_cheap() {
 
 #[test]
 fn a_composite_that_leaves_a_lane_neither_holds_it_nor_waits_for_it() {
-    use gleaner_kernel::{Kernel, Plan, Step};
-    let mut kernel = Kernel::<u32, char, char, &str>::new(std::time::Instant::now());
+    let mut kernel = Kernel::<u32, char, char, &str>::new(Instant::now());
     let slow = kernel.submit(Plan::control().on('a'), "slow");
     let composite = kernel.submit(Plan::control().on('a').on('b').on('c'), "composite");
     let second = kernel.submit(Plan::control().on('b'), "second");

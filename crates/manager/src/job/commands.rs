@@ -26,8 +26,9 @@ impl Job {
         }
     }
 
-    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection }: Draft, desk: &mut Desk) {
-        let reply = match (self.status(), objection.or_else(|| desk.vnodes.lack(&spec))) {
+    pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection, is_replay }: Draft, desk: &mut Desk) {
+        let objection = objection.or_else(|| desk.vnodes.lack(&spec));
+        let reply = match (self.status(), objection.filter(|it| !is_replay || it.kind != FailureKind::Dependency)) {
             (Accepted, _) => refusal(403, "the job cannot be updated until it has been enabled or disabled"),
             (Running, _) if self.is_edited() && self.spec().runs_like(&spec) => done(),
             (Running | Failed, None | Some(Failure { kind: FailureKind::Dependency, .. })) => {
@@ -85,8 +86,8 @@ impl Job {
             return;
         }
         // An edit may yet fail, so the incumbent stays for now. What has been withdrawn has no such right.
-        if specs[0].source.kind < self.spec().source.kind {
-            self.enter(if self.status() == Disabled { State::Disabled } else { State::Accepted(None) }, desk);
+        if self.incumbent().is_some_and(|it| specs[0].source.kind < it.spec.source.kind) {
+            self.enter(State::Accepted(None), desk);
         }
         self.configure(specs, desk);
         self.introduce(desk);

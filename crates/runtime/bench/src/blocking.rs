@@ -13,16 +13,27 @@ use crate::harness::{self, Row, Unit, WORKERS};
 const SLOTS: usize = 4 * WORKERS;
 const CALLS: usize = 16_000;
 
-pub const ROWS: &[Row] = &[row::<1>("Blocking call, one caller", 1.2), row::<32>("Blocking call, 32 callers on 8 slots", 3.0)];
+pub const ROWS: &[Row] =
+    &[row::<1>("Blocking call, one caller", 1.2), row::<32>("Blocking call, 32 callers on 8 slots", 3.0)];
 
 const fn row<const CALLERS: usize>(name: &'static str, goal: f64) -> Row {
-    Row { name, unit: Unit::Nanoseconds, goal: Some(goal), ours: || ours(CALLERS), peer: || peer(CALLERS), tokio: || bare(CALLERS) }
+    Row {
+        name,
+        unit: Unit::Nanoseconds,
+        goal: Some(goal),
+        ours: || ours(CALLERS),
+        peer: || peer(CALLERS),
+        tokio: || bare(CALLERS),
+    }
 }
 
 fn ours(callers: usize) -> f64 {
     let owner = harness::pinning(|| {
-        let builder = gleaner_runtime::Owner::builder("worker").workers(WORKERS).blocking_capacity(SLOTS);
-        builder.lane(LaneKind::Storage, |lane| (lane.ceiling, lane.queue_depth) = (SLOTS, 4 * SLOTS)).build().unwrap()
+        let mut builder = gleaner_runtime::Owner::builder("worker").workers(WORKERS);
+        builder.blocking_capacity = SLOTS;
+        let lane = &mut builder.lanes[LaneKind::Storage as usize];
+        (lane.ceiling, lane.queue_depth) = (SLOTS, 4 * SLOTS);
+        builder.build().unwrap()
     });
     let lane = owner.context().child("bench").lane(LaneKind::Storage);
     let time = owner.block_on(measure(callers, move || {

@@ -3,44 +3,56 @@
 //! Cells are polled outside `block_on`, and taken from the queue one at a time. So a cell that blocks holds neither
 //! the I/O driver nor any other cell: all that the other tasks need is left where another thread can take it up.
 
+use std::cell::OnceCell;
 use std::future::poll_fn;
+use std::mem;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::pulse::Pulse;
-use super::queue::{Drainer, Queue};
-use super::{BATCH, Reactor};
-use crate::owner::Resources;
-use crate::sync::{Arc, AtomicBool, Mutex, Ordering};
-use crate::{Error, blocking};
+use rustix::process::Pid;
+use tokio::runtime::Builder;
+
+use super::{BATCH, Drainer, Queue, Reactor};
+use crate::group::{Group, Key};
+use crate::owner::cores;
+use crate::sync::{Arc, Mutex, Weak};
+use crate::{Error, GroupId, Name, OwnerBuilder, TaskId, blocking, unwind};
 
 /// How long a busy thread goes without looking for I/O and timers. Looking is a system call.
 const TURN: Duration = Duration::from_micros(250);
 
-/// The threads of one runner. There is one, unless the [watchdog](super::watchdog) has found a need for more.
+/// The time between looks. A poll that lasts from one to the next has its thread replaced.
+const CALM: Duration = Duration::from_millis(50);
+/// The same just after a replacement, since tasks that block tend to come in numbers.
+const ALERT: Duration = Duration::from_millis(3);
+const ALERT_FOR: Duration = Duration::from_millis(500);
+/// As many threads are added at once as have just stalled, up to this many.
+const MOST_HIRED: usize = 16;
+/// A task that holds its thread for this long is named.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// A queue that has had tasks waiting for this long gets another thread, which stays for the term.
+const BEHIND: Duration = Duration::from_millis(750);
+const TERM: Duration = Duration::from_secs(30);
+
+/// The threads of one runner. There is one, unless the [watchdog](Self::watch) has found a need for more.
 pub(super) struct Crew {
-    pub(super) name: String,
-    pub(super) queue: Arc<Queue>,
+    name: String,
+    queue: Arc<Queue>,
     /// The longest-serving first.
-    pub(super) members: Mutex<Vec<Arc<Pulse>>>,
-    pub(super) watchdog: OnceLock<Thread>,
-    pub(super) is_unwatched: AtomicBool,
+    members: Mutex<Vec<Arc<Pulse>>>,
+    watchdog: OnceLock<Thread>,
+    is_unwatched: AtomicBool,
     reactor: Reactor,
     stack_size: Option<usize>,
 }
 
 impl Crew {
-    pub(super) fn new(name: &str, queue: Arc<Queue>, resources: &Resources) -> Result<Arc<Self>, Error> {
-        let stack_size = resources.stack_size;
-        let mut tokio = tokio::runtime::Builder::new_current_thread();
-        if let Some(bytes) = stack_size {
-            tokio.thread_stack_size(bytes);
-        }
-        let reactor = Reactor::start(
-            name,
-            tokio.enable_all().thread_name(name).max_blocking_threads(resources.unmanaged_threads),
-        )?;
+    pub(super) fn new(name: &str, queue: Arc<Queue>, settings: &OwnerBuilder) -> Result<Arc<Self>, Error> {
+        let (reactor, stack_size) =
+            (settings.start_tokio(name, &mut Builder::new_current_thread())?, settings.stack_size);
         let (members, watchdog, is_unwatched) = Default::default();
         Ok(Arc::new(Self { name: name.to_owned(), queue, members, watchdog, is_unwatched, reactor, stack_size }))
     }
@@ -51,6 +63,92 @@ impl Crew {
         self.members.lock().push(pulse.clone());
         let member = Member { crew: self.clone(), pulse, drainer: self.queue.drainer(), until: Instant::now() + term };
         blocking::start_thread(&self.name, self.stack_size, move || member.serve())
+    }
+
+    /// The watchdog, which keeps a runner's tasks going when one of them blocks its thread or spins.
+    ///
+    /// It sleeps while the runner does. It counts its own pauses instead of reading the clock, so that a process that was
+    /// stopped for a while blames no task.
+    pub(super) fn watch(self: Arc<Self>, root: &Weak<Group>, on_stall: &OnStall) {
+        self.watchdog.get_or_init(thread::current);
+        let [mut pause, mut alert_for, mut behind_for] = [Duration::ZERO; 3];
+        while !(self.queue.is_finished() && self.free_members() == 0) {
+            let stuck = self.look(pause, &mut alert_for).into_iter();
+            for stall in stuck.filter_map(|(group, slot)| root.upgrade()?.identify(group, slot)) {
+                unwind::contain("the handler of a stalled task", || on_stall(&stall));
+            }
+            behind_for = if self.queue.has_stayed_busy() { behind_for + pause } else { Duration::ZERO };
+            alert_for = alert_for.saturating_sub(pause);
+            if let Some(alert) = self.staff(behind_for) {
+                (alert_for, behind_for) = (alert, Duration::ZERO);
+            }
+            pause = if alert_for.is_zero() { CALM } else { ALERT };
+            if self.is_quiet() {
+                // A member that wakes after this line sees it, and one that woke before is seen by the next.
+                self.is_unwatched.store(true, SeqCst);
+                if self.is_quiet() {
+                    thread::park();
+                    self.look(Duration::ZERO, &mut alert_for);
+                }
+            }
+            thread::sleep(pause);
+        }
+    }
+
+    /// Notes which members have stood still since the last look, which was `pause` ago. Gives the tasks to be named.
+    fn look(&self, pause: Duration, alert_for: &mut Duration) -> Vec<(GroupId, Key)> {
+        // Under the lock no member can leave, and so no thread's id can pass to another.
+        let (members, mut stuck, mut returned) = (self.members.lock(), Vec::new(), 0);
+        for pulse in members.iter().filter(|pulse| pulse.last_look.lock().1 < PATIENCE) {
+            let (seen, still_for) = &mut *pulse.last_look.lock();
+            let earlier = mem::replace(seen, pulse.awake_at());
+            if seen.is_some() && *seen == earlier {
+                *still_for += pause;
+            } else if !mem::take(still_for).is_zero() {
+                returned += 1;
+            }
+            stuck.extend((*still_for >= PATIENCE).then(|| pulse.give_up()));
+        }
+        let suspects = || members.iter().filter(|pulse| pulse.is_suspect());
+        // A poll that has returned was only slow, and more threads would make the next ones slower. One among many
+        // that have not was more likely kept from a core.
+        if returned * 3 > suspects().count() {
+            *alert_for = Duration::ZERO;
+        }
+        // If they spin, they would leave the rest of the process next to no time until they are named.
+        if suspects().count() > cores() {
+            suspects().for_each(|pulse| _ = pulse.give_up());
+        }
+        stuck
+    }
+
+    /// Adds threads if none can work, or one if those that can are not keeping up. Then says how long to be alert.
+    fn staff(self: &Arc<Self>, behind_for: Duration) -> Option<Duration> {
+        let suspects = self.members.lock().iter().filter(|pulse| pulse.is_suspect()).count();
+        let (number, term, alert_for) = match self.free_members() {
+            0 if self.queue.is_finished() => return None,
+            0 => (suspects.clamp(1, MOST_HIRED), Duration::ZERO, ALERT_FOR),
+            free if free < cores() && behind_for >= BEHIND => (1, TERM, Duration::ZERO),
+            _ => return None,
+        };
+        if let Err(cause) = (0..number).try_for_each(|_| self.hire(term)) {
+            tracing::error!(runner = self.name, "tasks are waiting for a thread: {cause}");
+            thread::sleep(PATIENCE);
+        }
+        Some(alert_for)
+    }
+
+    fn free_members(&self) -> usize {
+        self.members.lock().iter().filter(|pulse| pulse.is_free()).count()
+    }
+
+    /// Whether nothing can go wrong until a member wakes or leaves.
+    fn is_quiet(&self) -> bool {
+        let members = self.members.lock();
+        let mut serving = members.iter().filter(|pulse| !pulse.is_given_up()).peekable();
+        !members.iter().any(|pulse| pulse.is_suspect())
+            && serving.peek().is_some()
+            && serving.all(|pulse| pulse.awake_at().is_none())
     }
 
     fn rouse_watchdog(&self) {
@@ -69,18 +167,19 @@ impl Member {
     fn serve(self) {
         let Self { crew, pulse, drainer, .. } = &self;
         let _entered = crew.reactor.handle().enter();
-        pulse.claim_thread();
+        OWN.with(|own| _ = own.get_or_init(|| pulse.clone()));
+        #[cfg(target_os = "linux")]
+        pulse.thread.get_or_init(rustix::thread::gettid);
         while crew.reactor.block_on(poll_fn(|cx| drainer.poll_ready(cx))) {
-            pulse.toggle();
-            if crew.is_unwatched.load(Ordering::SeqCst) {
-                crew.is_unwatched.store(false, Ordering::SeqCst);
+            pulse.count.fetch_add(1, SeqCst);
+            if crew.is_unwatched.swap(false, SeqCst) {
                 crew.rouse_watchdog();
             }
             while self.take_turn() && !self.is_spare() {
                 // Inside `block_on`, a yield checks for I/O and timers without sleeping.
                 crew.reactor.block_on(tokio::task::yield_now());
             }
-            pulse.toggle();
+            pulse.count.fetch_add(1, SeqCst);
             if self.is_spare() {
                 return;
             }
@@ -101,7 +200,7 @@ impl Member {
             }
             for cell in std::iter::from_fn(|| self.drainer.pop()).take(batch) {
                 cell.run();
-                self.pulse.beat();
+                self.pulse.count.store(self.pulse.count.load(Relaxed) + 2, Relaxed);
                 if self.pulse.is_given_up() {
                     return false;
                 }
@@ -126,3 +225,87 @@ impl Drop for Member {
         self.crew.rouse_watchdog();
     }
 }
+
+/// The niceness of a thread that has been given up. Dozens that spin then leave the others half of a core.
+const DEMOTED: i32 = 15;
+
+thread_local! {
+    static OWN: OnceCell<Arc<Pulse>> = const { OnceCell::new() };
+}
+
+/// What a runner's thread shows to the watchdog.
+#[derive(Default)]
+struct Pulse {
+    /// Odd while the thread is awake. It grows with each poll.
+    count: AtomicU64,
+    /// The count at the last look of the watchdog, and for how long it had been that.
+    last_look: Mutex<(Option<u64>, Duration)>,
+    is_given_up: AtomicBool,
+    group: AtomicU64,
+    slot: AtomicU32,
+    thread: OnceLock<Pid>,
+}
+
+/// Notes which task this thread is about to poll, if it is a runner's.
+#[inline]
+pub(crate) fn note_poll(group: GroupId, slot: Key) {
+    // The thread's own storage is gone only while it exits.
+    _ = OWN.try_with(|own| {
+        if let Some(pulse) = own.get() {
+            pulse.group.store(group.0, Relaxed);
+            pulse.slot.store(slot, Relaxed);
+        }
+    });
+}
+
+/// Whether this thread has lost its priority, which the threads that it starts inherit.
+pub(crate) fn is_demoted() -> bool {
+    OWN.try_with(|own| own.get().is_some_and(|pulse| pulse.is_given_up())).unwrap_or(false)
+}
+
+impl Pulse {
+    fn is_given_up(&self) -> bool {
+        self.is_given_up.load(Relaxed)
+    }
+
+    /// The count, if the thread is awake.
+    fn awake_at(&self) -> Option<u64> {
+        Some(self.count.load(SeqCst)).filter(|count| count % 2 == 1)
+    }
+
+    /// Whether it can take a cell.
+    fn is_free(&self) -> bool {
+        let (seen, still_for) = *self.last_look.lock();
+        !self.is_given_up() && (still_for.is_zero() || self.awake_at() != seen)
+    }
+
+    /// Whether it has stood still, and not yet for long enough to be named.
+    fn is_suspect(&self) -> bool {
+        let (_, still_for) = *self.last_look.lock();
+        !still_for.is_zero() && still_for < PATIENCE
+    }
+
+    /// Lowers the thread's priority. That cannot be undone, so it leaves when its poll returns. Gives the task.
+    fn give_up(&self) -> (GroupId, Key) {
+        let is_new = !self.is_given_up.swap(true, Relaxed);
+        let thread = self.thread.get().filter(|_| is_new);
+        if let Some(Err(cause)) = thread.map(|&id| rustix::process::setpriority_process(Some(id), DEMOTED)) {
+            tracing::debug!("a stuck thread keeps its priority: {cause}");
+        }
+        (GroupId(self.group.load(Relaxed)), self.slot.load(Relaxed))
+    }
+}
+
+/// A task that has held a [runner](crate::Context::runner)'s thread for a second.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stall {
+    /// It stays in its group until its poll returns.
+    pub task: TaskId,
+    /// The task's name.
+    pub name: Name,
+    /// Its group's name.
+    pub group: Name,
+}
+
+pub(crate) type OnStall = Box<dyn Fn(&Stall) + Send>;

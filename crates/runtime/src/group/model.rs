@@ -14,7 +14,7 @@ use crate::{Context, Owner, Tally};
 /// A root, its child, and a step that polls whatever is ready in them.
 fn groups() -> (Context, Context, impl Fn() + Send + 'static) {
     let (executor, poll_one) = Executor::by_hand(Arc::new(Owner::builder("model").resources().unwrap()));
-    let root = Context::new(super::Group::root("model".into(), executor));
+    let root = Context { group: super::Group::new("model".into(), None, executor, false) };
     let child = root.child("child");
     (root, child.clone(), move || {
         while poll_one() {
@@ -74,11 +74,14 @@ fn an_operations_outcome_is_counted_once_after_the_drop_and_before_a_wait_ends()
         let (operation, dropped) = (group.operation().start(), Arc::new(AtomicBool::new(false)));
         let (spawner, flag) = (operation.clone(), dropped.clone());
         let guard = OnDrop(move || flag.store(true, SeqCst));
-        let working = thread::spawn(move || {
-            let is_accepted = spawner.spawn("task", async move { drop(guard) }).is_ok();
-            drain();
-            is_accepted
-        });
+        let working = thread::Builder::new()
+            .stack_size(1 << 16)
+            .spawn(move || {
+                let is_accepted = spawner.spawn("task", async move { drop(guard) }).is_ok();
+                drain();
+                is_accepted
+            })
+            .unwrap();
         operation.cancel();
         loom::future::block_on(operation.gone());
         let (Tally { active, returned, cancelled, .. }, was_dropped) = (operation.tally(), dropped.load(SeqCst));

@@ -209,7 +209,7 @@ fn a_report_is_healthy_unless_some_group_has_one_of_five_counts() {
         let _child = owner.context().child("child");
         let mut groups = owner.shutdown().unwrap().groups().to_vec();
         set(&mut groups[1].counts);
-        Report::new(groups.into(), 0).is_healthy()
+        Report { tree: groups.into(), index: 0 }.is_healthy()
     };
     assert!(is_healthy(|of| (of.completed, of.cancelled, of.aborted) = (1, 1, 1)));
     assert!(is_healthy(|of| (of.threads_running, of.refused_children) = (1, 1)));

@@ -1,4 +1,3 @@
-use std::future::pending;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use tokio::sync::oneshot;
@@ -6,7 +5,7 @@ use tokio::time::sleep;
 
 use super::*;
 use crate::Owner;
-use crate::testing::{AMPLE, OnDrop, attached, hang, holding, settle};
+use crate::testing::{AMPLE, OnDrop, With, attached, hang, holding, settle};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -156,7 +155,7 @@ async fn a_draining_task_is_aborted_at_the_shutdowns_deadline() {
 
 #[test]
 fn a_very_large_future_of_an_operation_does_not_overflow_a_small_stack() {
-    let owner = Owner::builder("test").workers(1).stack_size(128 << 10).build().unwrap();
+    let owner = Owner::builder("test").workers(1).with(|it| it.stack_size = Some(128 << 10)).build().unwrap();
     let ballast = [1_u8; 160 << 10];
     let task = owner.context().operation().start().spawn("large", async move { std::hint::black_box(&ballast)[9] });
     assert_eq!(owner.block_on(task.unwrap()), Ok(Some(1)));

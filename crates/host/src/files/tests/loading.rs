@@ -28,7 +28,7 @@ fn files_and_flags_decide_what_is_proposed() {
         ("even if it is broken",            &[broken, stock],         plain,   Some("stock mill, 1 broken")),
         ("a cluster has no stock jobs",     &[stock],                 cluster, Some("")),
         ("but has the user's",              &[user],                  cluster, Some("user kiln_b")),
-        ("and those on a watch path",       &watched,                 cluster, Some("user mill_w")),
+        ("and those on a watch path",       &watched,                 cluster, Some("user mill_w, 1 broken")),
         ("no module is no plugin",          &[all_off],               plain,   None),
         ("unless one is named",             &[all_off, two],          only_b,  Some("user kiln_b")),
         ("`enabled` beats that",            &[(MAIN, "enabled: no")], only_b,  None),
@@ -64,6 +64,21 @@ fn a_broken_file_keeps_what_it_last_said_until_it_is_mended_or_removed() {
     site.write(KILN, "jobs: [name: b]");
     fs::remove_file(site.path(MAIN)).unwrap();
     assert_eq!(told(&loader.load(false).wishes), "user kiln_b, stock mill, vnode v, 1 broken");
+}
+
+#[test]
+fn an_entry_that_cannot_be_read_counts_as_broken_and_stops_no_job() {
+    let site = Site::with(&[(MAIN, "mill: no"), (KILN, "jobs: [name: a, name: b]")]);
+    let mut loader = site.loader(|_| {});
+    loader.load(true);
+    site.write(KILN, "jobs: [{name: a, update_every: x}, name: b, name: c]");
+    let wishes = loader.load(false).wishes;
+    assert_eq!(
+        (wishes.jobs.iter().map(|it| &*it.job.name).collect::<String>(), wishes.broken_files),
+        ("bca".into(), 1)
+    );
+    site.write(KILN, "jobs: [name: b]");
+    assert_eq!(told(&loader.load(false).wishes), "user kiln_b");
 }
 
 #[test]
