@@ -1,8 +1,3 @@
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use tracing::{Event, Metadata, Subscriber, span};
-
 use super::*;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -131,31 +126,11 @@ fn a_mistake_is_logged_once_and_again_on_a_reload() {
     let site = Site::with(&[(KILN, "jobs: ["), ("more/x/a.conf", "[module: none]")]);
     let mut loader = site.loader(|_| {});
     let mut lines = |everything| {
-        let count = Arc::new(Complaints::default());
-        tracing::subscriber::with_default(count.clone(), || loader.load(everything));
-        count.0.load(Ordering::Relaxed)
+        let (_guard, log) = crate::log::capture();
+        loader.load(everything);
+        log().lines().count()
     };
     assert_eq!([lines(false), lines(false), lines(true)], [2, 0, 2]);
     site.write(KILN, "jobs: [[");
     assert_eq!(lines(false), 1);
-}
-
-/// Counts what is logged.
-#[derive(Default)]
-struct Complaints(AtomicUsize);
-
-impl Subscriber for Complaints {
-    fn enabled(&self, _: &Metadata<'_>) -> bool {
-        true
-    }
-    fn event(&self, _: &Event<'_>) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
-    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
-        span::Id::from_u64(1)
-    }
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-    fn enter(&self, _: &span::Id) {}
-    fn exit(&self, _: &span::Id) {}
 }
