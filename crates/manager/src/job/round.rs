@@ -237,7 +237,7 @@ impl Job {
 
     /// Ends a round in which no alternative passed.
     fn give_up(&mut self, turn: &Turn, last: Failure, desk: &mut Desk) {
-        if (turn.purpose, last.kind) == (Purpose::Update, FailureKind::Invalid) {
+        if turn.purpose == Purpose::Update && last.kind <= FailureKind::Permanent {
             return self.conclude(turn.op, refusal(400, last.reason), desk);
         }
         self.commit(turn, desk);

@@ -102,6 +102,7 @@ fn a_failed_probe_stops_the_incumbent_unless_the_configuration_is_invalid() {
         ("add, invalid",          &[Object(Invalid), ADD, ENABLE],        "400, 200, running"),
         ("update, invalid",       &[Object(Invalid), UPDATE, RESTART],    "400, running, probe1"),
         ("update, invalid later", &[UPDATE, Fail(Invalid), RESTART],      "probe2, 400, running, probe1"),
+        ("update, never to work", &[UPDATE, Fail(Permanent), RESTART],    "probe2, 400, running, probe1"),
         ("restart, invalid",      &[RESTART, Fail(Invalid)],              "probe1, 422, running"),
     ]);
     check(&[USER_FILE, ENABLE], &[
