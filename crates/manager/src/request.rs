@@ -10,8 +10,8 @@ use gleaner_wire::control::{Call, Reply};
 
 use crate::containment::Namespace;
 use crate::retries::Ticket;
-use crate::vnodes::Vnodes;
-use crate::{Failure, FullName, JobSpec, ModuleSpec, Source};
+use crate::vnodes::{Revision, Vnodes};
+use crate::{Failure, FullName, JobSpec, ModuleSpec};
 
 /// How long the daemon waits for a call of its own. Nothing else tells such an echo from a user's call.
 pub(crate) const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -81,10 +81,18 @@ pub(crate) struct Draft {
     pub(crate) is_replay: bool,
 }
 
+/// A virtual node from a caller.
+#[derive(Debug)]
+pub(crate) struct VnodeDraft {
+    pub(crate) revision: Revision,
+    /// Whether the daemon has it saved already, and will not send it again.
+    pub(crate) is_replay: bool,
+}
+
 #[derive(Debug)]
 pub(crate) enum VnodeRequest {
-    Add(Vnode, Source),
-    Update(Vnode, Source),
+    Add(VnodeDraft),
+    Update(VnodeDraft),
     Remove,
     /// Bring the virtual node into line with what the files say by then.
     Follow,

@@ -11,7 +11,8 @@ use gleaner_wire::field;
 
 use crate::containment::Namespace;
 use crate::listing::{self, Id};
-use crate::request::{Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, Target, VnodeRequest};
+use crate::request::{Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, Target, VnodeDraft, VnodeRequest};
+use crate::vnodes::Revision;
 use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source};
 
 /// The Function by which the daemon sends commands. It is the daemon's own, and is never announced.
@@ -25,6 +26,12 @@ pub(crate) fn route(call: Call, settings: &Settings, modules: &BTreeMap<String, 
     } else {
         Request::Function(call)
     }
+}
+
+/// Whether a call brings a configuration that the daemon has saved.
+pub(crate) fn is_replay(call: &Call) -> bool {
+    let command = call.args.get(1).and_then(|word| Command::from_word(word));
+    call.function == CONFIG && call.timeout == ECHO_TIMEOUT && matches!(command, Some(Command::Add | Command::Update))
 }
 
 fn command(call: &Call, settings: &Settings, modules: &BTreeMap<String, ModuleSpec>) -> Result<Request, Reply> {
@@ -70,7 +77,7 @@ impl<'a> Order<'a> {
             let job = Job::from_payload(module, name, &self.payload()?).map_err(|error| refusal(misfit, error))?;
             Ok::<_, Reply>(Arc::new(JobSpec::resolve(Proposal { job, source: self.source() }, spec, settings)))
         };
-        let is_replay = self.call.timeout == ECHO_TIMEOUT;
+        let is_replay = is_replay(self.call);
         let draft = |name| configure(name, 400).map(|spec| Draft { spec, objection: None, is_replay });
         match self.command {
             Command::Schema => Ok(Request::Query(Query::Schema(module.to_owned(), self.own.map(target)))),
@@ -99,6 +106,10 @@ impl<'a> Order<'a> {
 
     fn for_vnode(&self) -> Result<Request, Reply> {
         let read = |name| Vnode::from_payload(vnode_name(name)?, &self.payload()?).map_err(|error| refusal(400, error));
+        let draft = |name| {
+            let revision = Revision { vnode: read(name)?.into(), source: self.source() };
+            Ok::<_, Reply>(VnodeDraft { revision, is_replay: is_replay(self.call) })
+        };
         let change = |name: &str, request| Ok(Request::Vnode(name.to_owned(), request));
         match self.command {
             Command::Schema => Ok(Request::Query(Query::VnodeSchema)),
@@ -108,8 +119,8 @@ impl<'a> Order<'a> {
                 Ok(Request::Query(Query::VnodeUserconfig(as_written(name, &self.payload()?))))
             }
             Command::Test => Ok(Request::Query(Query::VnodeTest(read(self.trial_name())?))),
-            Command::Add => change(self.new_name()?, VnodeRequest::Add(read(self.new_name()?)?, self.source())),
-            Command::Update => change(self.own()?, VnodeRequest::Update(read(self.own()?)?, self.source())),
+            Command::Add => change(self.new_name()?, VnodeRequest::Add(draft(self.new_name()?)?)),
+            Command::Update => change(self.own()?, VnodeRequest::Update(draft(self.own()?)?)),
             Command::Remove => change(self.own()?, VnodeRequest::Remove),
             Command::Enable | Command::Disable | Command::Restart => {
                 Err(refusal(501, format_args!("a virtual node has no `{}`", self.command.word())))

@@ -24,6 +24,10 @@ pub(crate) struct Vnodes {
     filed: BTreeMap<String, Revision>,
     /// Those in effect that came from callers.
     edited: BTreeMap<String, Revision>,
+    /// Those that the daemon has saved, and that wait for a clash to end. It replays them once, in any order.
+    deferred: BTreeMap<String, Revision>,
+    /// The names of those in files that wait for a clash to end.
+    passed_over: BTreeSet<String>,
     /// The jobs that name each virtual node, whether or not it exists. `homes` is the same the other way round.
     tenants: BTreeMap<String, BTreeSet<FullName>>,
     homes: BTreeMap<FullName, BTreeSet<String>>,
@@ -32,6 +36,12 @@ pub(crate) struct Vnodes {
 /// How a job fails for lack of this virtual node.
 pub(crate) fn missing(name: &str) -> Failure {
     Failure::new(FailureKind::Dependency, format_args!("there is no virtual node `{name}`; add it, or correct `vnode`"))
+}
+
+fn clash<'a>(vnode: &Vnode, others: impl Iterator<Item = (&'a String, &'a Revision)>) -> Option<String> {
+    others.filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
+        vnode.clashes_with(&rival.vnode).map(|key| format!("the virtual node `{name}` has the same `{key}`"))
+    })
 }
 
 impl Vnodes {
@@ -52,6 +62,7 @@ impl Vnodes {
     pub(crate) fn rewrite(&mut self, vnodes: Vec<(Vnode, Source)>) -> BTreeSet<String> {
         let revise = |(vnode, source): (Vnode, Source)| (vnode.name.clone(), Revision { vnode: vnode.into(), source });
         let former = std::mem::replace(&mut self.written, vnodes.into_iter().map(revise).collect());
+        self.passed_over.retain(|name| former.get(name) == self.written.get(name));
         let names = former.keys().chain(self.written.keys());
         names.filter(|&name| former.get(name) != self.written.get(name)).cloned().collect()
     }
@@ -60,14 +71,54 @@ impl Vnodes {
     /// the files agree among themselves, and may pass a hostname or GUID from one name to another.
     pub(crate) fn clash(&self, vnode: &Vnode, origin: SourceType) -> Option<String> {
         let filed = (origin == SourceType::Dyncfg).then_some(&self.filed).into_iter().flatten();
-        self.edited.iter().chain(filed).filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
-            vnode.clashes_with(&rival.vnode).map(|key| format!("the virtual node `{name}` has the same `{key}`"))
-        })
+        clash(vnode, self.edited.iter().chain(filed))
+    }
+
+    /// Keeps a saved revision until it clashes no more.
+    pub(crate) fn defer(&mut self, revision: Revision) {
+        self.deferred.insert(revision.vnode.name.clone(), revision);
+    }
+
+    pub(crate) fn is_deferred(&self, name: &str) -> bool {
+        self.deferred.contains_key(name)
+    }
+
+    pub(crate) fn take_deferred(&mut self, name: &str) -> Option<Revision> {
+        self.deferred.remove(name)
+    }
+
+    /// Notes that what the files say of this name waits for a clash to end.
+    pub(crate) fn pass_over(&mut self, name: &str) {
+        self.passed_over.insert(name.to_owned());
+    }
+
+    /// Revisions that have waited, and can now take effect together. Those of callers go first.
+    pub(crate) fn unblocked(&self) -> Vec<Revision> {
+        // They are judged as a group, since two may have swapped their hostnames.
+        let mut group = self.deferred.clone();
+        while let Some(blocked) = group.keys().find(|name| self.is_blocked(name, &group)).cloned() {
+            group.remove(&blocked);
+        }
+        if !group.is_empty() {
+            return group.into_values().collect();
+        }
+        let written = self.passed_over.iter().filter_map(|name| self.written.get(name));
+        written.filter(|it| self.clash(&it.vnode, it.source.kind).is_none()).cloned().collect()
+    }
+
+    /// Whether one of a group would clash if all of them took effect.
+    fn is_blocked(&self, name: &str, group: &BTreeMap<String, Revision>) -> bool {
+        let staying = self.edited.iter().chain(&self.filed).filter(|(other, _)| !group.contains_key(*other));
+        clash(&group[name].vnode, staying.chain(group)).is_some()
     }
 
     /// Puts a revision into effect, and returns the one before it.
     pub(crate) fn insert(&mut self, revision: Revision) -> Option<Revision> {
         let former = self.remove(&revision.vnode.name);
+        self.passed_over.remove(&revision.vnode.name);
+        if revision.source.kind == SourceType::Dyncfg {
+            self.deferred.remove(&revision.vnode.name);
+        }
         let shelf = if revision.source.kind == SourceType::Dyncfg { &mut self.edited } else { &mut self.filed };
         shelf.insert(revision.vnode.name.clone(), revision);
         former
@@ -84,7 +135,7 @@ impl Vnodes {
 
     /// Forgets every virtual node, but not who names it.
     pub(crate) fn clear(&mut self) {
-        (self.written, self.filed, self.edited) = Default::default();
+        (self.written, self.filed, self.edited, self.deferred, self.passed_over) = Default::default();
     }
 
     pub(crate) fn tenants(&self, name: &str) -> impl Iterator<Item = &FullName> {

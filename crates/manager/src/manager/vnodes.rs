@@ -9,7 +9,7 @@ use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status};
 use super::Manager;
 use crate::desk::{accepted, done};
 use crate::listing::Listing;
-use crate::request::{Request, VnodeRequest};
+use crate::request::{Request, VnodeDraft, VnodeRequest};
 use crate::route::refusal;
 use crate::vnodes::Revision;
 use crate::{Effect, form};
@@ -19,18 +19,18 @@ const MOST_NAMED: usize = 50;
 
 impl Manager {
     pub(super) fn begin_vnode(&mut self, op: OpId, name: &str, request: VnodeRequest) {
+        let is_deferred = self.desk.vnodes.is_deferred(name);
         match (request, self.desk.vnodes.get(name)) {
-            (VnodeRequest::Update(..) | VnodeRequest::Remove, None) => self.desk.refuse(op, absent(name)),
-            (VnodeRequest::Update(vnode, source), Some(now)) if (&*now.vnode, &now.source) == (&vnode, &source) => {
+            (VnodeRequest::Update(_), None) if !is_deferred => self.desk.refuse(op, absent(name)),
+            (VnodeRequest::Update(draft), Some(now)) if *now == draft.revision => {
+                self.desk.vnodes.take_deferred(name);
                 self.desk.finish(op, accepted());
             }
-            (VnodeRequest::Add(vnode, source) | VnodeRequest::Update(vnode, source), _) => {
-                if let Some(clash) = self.desk.vnodes.clash(&vnode, source.kind) {
-                    return self.desk.finish(op, refusal(400, clash));
-                }
-                self.desk.finish(op, accepted());
-                self.define(Revision { vnode: vnode.into(), source });
-            }
+            (VnodeRequest::Add(draft) | VnodeRequest::Update(draft), _) => self.revise(op, draft),
+            (VnodeRequest::Remove, None) => match self.desk.vnodes.take_deferred(name) {
+                Some(_) => self.desk.finish(op, done()),
+                None => self.desk.refuse(op, absent(name)),
+            },
             (VnodeRequest::Remove, Some(now)) if now.source.kind != SourceType::Dyncfg => {
                 self.desk.finish(op, refusal(405, "the virtual node comes from a file; remove it there"));
             }
@@ -46,6 +46,7 @@ impl Manager {
                 self.follow_file(name);
             }
         }
+        self.define_unblocked();
     }
 
     pub(super) fn get_vnode(&self, name: &str) -> Reply {
@@ -60,12 +61,40 @@ impl Manager {
         }
     }
 
+    /// A replay that clashes is kept: the one that makes room for it may be yet to come.
+    fn revise(&mut self, op: OpId, VnodeDraft { revision, is_replay }: VnodeDraft) {
+        match self.desk.vnodes.clash(&revision.vnode, revision.source.kind) {
+            None => {
+                self.desk.finish(op, accepted());
+                self.define(revision);
+            }
+            Some(clash) if is_replay => {
+                self.desk.finish(op, accepted());
+                let name = &revision.vnode.name;
+                self.desk.emit(Effect::Warn(format!("the saved virtual node `{name}` waits for as long as {clash}")));
+                self.desk.vnodes.defer(revision);
+            }
+            Some(clash) => self.desk.finish(op, refusal(400, clash)),
+        }
+    }
+
+    /// Any change may end a clash, and what then takes effect may end another.
+    fn define_unblocked(&mut self) {
+        while let Some(revisions) = Some(self.desk.vnodes.unblocked()).filter(|it| !it.is_empty()) {
+            revisions.into_iter().for_each(|revision| self.define(revision));
+        }
+    }
+
     fn follow_file(&mut self, name: &str) {
         let vnodes = &self.desk.vnodes;
         let obstacle = match (vnodes.get(name), vnodes.written(name)) {
             (Some(now), _) if now.source.kind == SourceType::Dyncfg => return,
             (now, Some(written)) if now != Some(written) => match vnodes.clash(&written.vnode, written.source.kind) {
-                Some(clash) => format!("{}: the virtual node `{name}` is passed over: {clash}", written.source.text),
+                Some(clash) => {
+                    let file = written.source.text.clone();
+                    self.desk.vnodes.pass_over(name);
+                    format!("{file}: the virtual node `{name}` is passed over: {clash}")
+                }
                 None => return self.define(written.clone()),
             },
             (Some(_), None) => match self.name_tenants(name) {

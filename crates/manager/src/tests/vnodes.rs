@@ -121,3 +121,33 @@ fn a_composite_that_is_parked_behind_one_job_holds_up_no_other() {
         ("a command takes its job out", &[Tell(WEST, "remove"), DOWN], "west probe, 200, west delete"),
     ]);
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_replay_that_clashes_takes_effect_once_the_clash_has_ended() {
+    const HEIR: Act = Tell("vnode", "add heir { hostname: far, guid: 0b9c3d1e64f24a578b30c2d5e8f1a496 }");
+    check(&[Hosts(&[FAR]), Patience(10)], &[("it is kept", &[HEIR, Tell("vnode:heir", "get")], "202, warn, 404")]);
+    check(&[Hosts(&[FAR]), Patience(10), HEIR], &[
+        ("by a later replay",    &[REVISE],     "202, far create running, heir create running"),
+        ("by the file",          &[Hosts(&[])], "far delete, heir create running"),
+        ("not while it lasts",   &[DEFINE],     "202, far create running"),
+        ("not once removed",     &[Tell("vnode:heir", "remove"), Hosts(&[])], "200, far delete"),
+        ("not once overwritten", &[Tell("vnode:heir", "update { guid: 0b9c3d1e64f24a578b30c2d5e8f1a496 }"), Hosts(&[])],
+            "202, heir create running, far delete"),
+    ]);
+    check(&[Hosts(&[FAR, "{ name: heir, hostname: oven, guid: 0b9c3d1e64f24a578b30c2d5e8f1a496 }"]), Patience(10)], &[
+        ("two that have swapped", &[HEIR, REVISE], "202, warn, 202, warn, far create running, heir create running"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_a_file_says_returns_when_its_rival_makes_room() {
+    check(&[DEFINE, Hosts(&[RENAMED])], &[
+        ("by its removal",     &[UNDEFINE], "200, far delete, near create running"),
+        ("by a change",        &[Tell("vnode:far", "update { guid: 0b9c3d1e64f24a578b30c2d5e8f1a496 }")],
+            "202, far create running, near create running"),
+        ("not by any change",  &[REVISE],   "202, far create running"),
+        ("not once it has left", &[Hosts(&[]), UNDEFINE], "200, far delete"),
+    ]);
+}
