@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
+use serde_json::Value;
 
 use crate::catalog::Catalog;
 use crate::containment::Containment;
@@ -40,6 +41,8 @@ pub(crate) struct Desk {
     pub(crate) vnodes: Vnodes,
     /// For each job that is part of one, the composite that was last to join its lane.
     composites: BTreeMap<FullName, OpId>,
+    /// The id of the object for each operation that replays a saved configuration.
+    replays: BTreeMap<OpId, String>,
 }
 
 /// What an operation is waiting for.
@@ -67,7 +70,7 @@ impl Desk {
     pub(crate) fn new(now: Instant, settings: Settings, worked: BTreeSet<FullName>) -> Self {
         let (kernel, containment) = (Kernel::new(now), Containment::new(now));
         let catalog = Catalog::new(settings.features.function_del);
-        let (effects, totals, modules, tasks, retries, vnodes, composites) = Default::default();
+        let (effects, totals, modules, tasks, retries, vnodes, composites, replays) = Default::default();
         Self {
             settings,
             now,
@@ -82,6 +85,7 @@ impl Desk {
             retries,
             vnodes,
             composites,
+            replays,
         }
     }
 
@@ -127,16 +131,20 @@ impl Desk {
         }
     }
 
-    /// Queues a request, or refuses it because its uid is taken.
-    pub(crate) fn call(&mut self, uid: Uid, timeout: Duration, request: Request) {
+    /// Queues a request, or refuses it because its uid is taken. `replayed` is the saved object that it brings.
+    pub(crate) fn call(&mut self, uid: Uid, timeout: Duration, request: Request, replayed: Option<String>) {
         request.jobs().iter().for_each(|job| self.make_way(job));
         let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
-        if let Err(duplicate) = self.kernel.call(caller, request.plan(&self.vnodes), request) {
-            self.totals.rejected += 1;
-            self.totals.duplicate_uids += 1;
-            self.emit(Effect::Reply(uid, refusal(400, duplicate)));
-        } else {
-            self.totals.admitted += 1;
+        match self.kernel.call(caller, request.plan(&self.vnodes), request) {
+            Ok(op) => {
+                self.totals.admitted += 1;
+                self.replays.extend(replayed.map(|id| (op, id)));
+            }
+            Err(duplicate) => {
+                self.totals.rejected += 1;
+                self.totals.duplicate_uids += 1;
+                self.emit(Effect::Reply(uid, refusal(400, duplicate)));
+            }
         }
     }
 
@@ -183,9 +191,13 @@ impl Desk {
     /// Ends an operation, and answers its caller if one is still waiting.
     pub(crate) fn finish(&mut self, op: OpId, reply: Reply) {
         self.tasks.remove(&op);
+        // No user sees the answer to a replay.
+        let refused = self.replays.remove(&op).filter(|_| reply.code() == 400);
+        let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason(&reply)));
         if let Some(uid) = self.kernel.finish(op) {
             self.emit(Effect::Reply(uid, reply));
         }
+        self.effects.extend(warning.map(Effect::Warn));
     }
 
     pub(crate) fn refuse(&mut self, op: OpId, reply: Reply) {
@@ -232,6 +244,12 @@ impl Desk {
     pub(crate) fn forget_composites(&mut self) {
         self.composites.clear();
     }
+}
+
+/// What a refusal says.
+fn reason(refusal: &Reply) -> String {
+    let body: Value = serde_json::from_str(refusal.body()).unwrap_or_default();
+    body["errorMessage"].as_str().unwrap_or_default().to_owned()
 }
 
 /// A plain success. It also ends operations that have no caller.

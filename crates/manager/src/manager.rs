@@ -17,7 +17,7 @@ use crate::containment::{Report, Work};
 use crate::desk::{Desk, done};
 use crate::job::{Job, Signal};
 use crate::request::{JobRequest, Request};
-use crate::route::{refusal, route};
+use crate::route::{refusal, replayed, route};
 use crate::sources::Sources;
 use crate::{Census, Effect, Event, Exit, Failure, FailureKind, FullName, Settings, Wishes};
 
@@ -119,7 +119,7 @@ impl Manager {
 
     fn admit(&mut self, call: Call) {
         let desk = &mut self.desk;
-        let (uid, timeout) = (call.uid.clone(), call.timeout);
+        let (uid, timeout, replayed) = (call.uid.clone(), call.timeout, replayed(&call));
         let request = match self.phase {
             Phase::Serving => route(call, &desk.settings, &desk.modules),
             Phase::Rotating(_) | Phase::Ended => {
@@ -127,7 +127,7 @@ impl Manager {
                 Request::Refuse(refusal(503, "the plugin is reloading or stopping; try again in a moment"))
             }
         };
-        desk.call(uid, timeout, request);
+        desk.call(uid, timeout, request, replayed);
     }
 
     /// Works until everything waits for the outside world. The kernel goes first, so a caller's deadline beats a fuse.

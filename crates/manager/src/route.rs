@@ -29,9 +29,15 @@ pub(crate) fn route(call: Call, settings: &Settings, modules: &BTreeMap<String, 
 }
 
 /// Whether a call brings a configuration that the daemon has saved.
-pub(crate) fn is_replay(call: &Call) -> bool {
+fn is_replay(call: &Call) -> bool {
     let command = call.args.get(1).and_then(|word| Command::from_word(word));
     call.function == CONFIG && call.timeout == ECHO_TIMEOUT && matches!(command, Some(Command::Add | Command::Update))
+}
+
+/// The id of the object whose saved configuration a call brings, if it brings one.
+pub(crate) fn replayed(call: &Call) -> Option<String> {
+    let [id, _, name @ ..] = &call.args[..] else { return None };
+    is_replay(call).then(|| if name.is_empty() { id.clone() } else { format!("{id}:{}", name.join("_")) })
 }
 
 fn command(call: &Call, settings: &Settings, modules: &BTreeMap<String, ModuleSpec>) -> Result<Request, Reply> {

@@ -240,3 +240,16 @@ fn an_object_advertises_what_its_kind_its_source_and_the_daemon_allow() {
     old.play(&prologue);
     assert!(old.objects.values().all(|object| !object.commands.contains(&Command::Userconfig)));
 }
+
+#[test]
+fn a_refused_replay_is_logged_with_its_object_and_its_reason() {
+    let mut stage = Stage::after(&[USER_FILE, ENABLE, Pass, Patience(10)]);
+    assert_eq!(stage.play(&[UPDATE, Fail(Permanent)]), "probe2, 400, warn, running");
+    assert_eq!(stage.play(&[Object(Invalid), ADD]), "400, warn");
+    assert_eq!(stage.warnings, ["the saved configuration of `p:collector:kiln:east` is refused: why"; 2]);
+
+    assert_eq!(stage.play(&[Tell("vnode", "add far { guid: hunter2 }")]), "400, warn");
+    let warning = &stage.warnings[2];
+    assert!(warning.contains("`p:vnode:far`") && warning.contains("guid") && !warning.contains("hunter2"), "{warning}");
+    assert_eq!(stage.play(&[Patience(9), ADD]), "400", "a user reads the answer");
+}

@@ -64,6 +64,7 @@ pub(super) struct Stage {
     pub(super) manager: Manager,
     pub(super) wishes: Wishes,
     pub(super) notices: Vec<Notice>,
+    pub(super) warnings: Vec<String>,
     pub(super) remembered: Vec<FullName>,
     pub(super) objects: BTreeMap<String, Object>,
     pub(super) reply: Reply,
@@ -138,12 +139,13 @@ impl Stage {
         let wishes = Wishes { modules: ["kiln", "kiln_a", "solo"].map(module).into(), ..Wishes::default() };
         let now = Instant::now();
         let manager = Manager::start(now, settings, worked.iter().map(|&job| job.into()).collect(), wishes.clone());
-        let (notices, remembered, objects, story, collectors) = Default::default();
+        let (notices, warnings, remembered, objects, story, collectors) = Default::default();
         let reply = Reply::message(0, "");
         let mut stage = Self {
             manager,
             wishes,
             notices,
+            warnings,
             remembered,
             objects,
             reply,
@@ -301,7 +303,10 @@ impl Stage {
                 self.notices.push(notice);
                 return None;
             }
-            Effect::Warn(_) => "warn".to_owned(),
+            Effect::Warn(warning) => {
+                self.warnings.push(warning);
+                "warn".to_owned()
+            }
             Effect::Rotated => "rotated".to_owned(),
             Effect::Exit(Exit::Fresh(_)) => "exit fresh".to_owned(),
             Effect::Exit(Exit::Dirty(why)) => format!("exit dirty: {why}"),
