@@ -15,8 +15,10 @@ pub struct Census {
     pub accepted: usize,
     /// Jobs that are running.
     pub running: usize,
-    /// Jobs that are listed as failed. A stock job that has been taken off the list is not counted.
+    /// Jobs that are failed. A stock job that has been taken off the list counts only if it has ever worked here.
     pub failed: usize,
+    /// Those of the failed jobs that have been taken off the list.
+    pub unlisted: usize,
     /// Jobs that are switched off.
     pub disabled: usize,
     /// Files that do not parse.

@@ -84,7 +84,7 @@ impl Manager {
 
     /// Counts what it holds. This goes through all jobs and operations.
     pub fn census(&self) -> Census {
-        let Desk { kernel, containment, catalog, retries, totals, .. } = &self.desk;
+        let Desk { kernel, containment, catalog, retries, totals, worked, .. } = &self.desk;
         let mut census = Census {
             load: kernel.load(),
             attempts: containment.census(),
@@ -98,7 +98,12 @@ impl Manager {
             match job.status() {
                 Status::Accepted => census.accepted += 1,
                 Status::Running => census.running += 1,
-                Status::Failed => census.failed += usize::from(job.listing().is_some()),
+                Status::Failed if job.listing().is_some() => census.failed += 1,
+                Status::Failed if job.spec().is_guess(worked.contains(&job.spec().full_name)) => {}
+                Status::Failed => {
+                    census.failed += 1;
+                    census.unlisted += 1;
+                }
                 Status::Disabled => census.disabled += 1,
             }
         }

@@ -63,3 +63,14 @@ fn the_census_counts_jobs_by_state_and_calls_by_fate() {
     let it = stage.manager.census().totals;
     assert_eq!([it.rejected, it.duplicate_uids, it.shutdown_rejected, it.timed_out], [2, 1, 1, 1]);
 }
+
+#[test]
+fn a_stock_job_that_has_worked_counts_as_failed_even_off_the_list() {
+    let count = |acts| {
+        let it = Stage::after(acts).manager.census();
+        (it.failed, it.unlisted)
+    };
+    assert_eq!(count(&[STOCK_FILE, ENABLE, DOWN]), (0, 0));
+    assert_eq!(count(&[STOCK_FILE, ENABLE, Pass, Rotate, ENABLE, DOWN]), (1, 1));
+    assert_eq!(count(&[STOCK_FILE, ENABLE, Pass, RESTART, DOWN, Wait(1), Pass]), (0, 0));
+}

@@ -113,8 +113,11 @@ impl World<'_> {
         }
         let count = |status| JOBS.into_iter().filter(|&job| self.daemon.status(job) == Some(status)).count();
         let listed = [Status::Accepted, Status::Running, Status::Failed, Status::Disabled].map(count);
-        let counted = [census.accepted, census.running, census.failed, census.disabled];
+        let counted = [census.accepted, census.running, census.failed - census.unlisted, census.disabled];
         ensure!(TrueView, listed == counted, "the daemon lists {listed:?} by status, and the census has {counted:?}");
+        let is_listed = |name| JOBS.into_iter().any(|job| job.full_name == name && self.daemon.status(job).is_some());
+        let missed = self.worked.iter().filter(|name| !is_listed(&***name)).count();
+        ensure!(TrueView, census.unlisted <= missed, "{missed} that have worked are off the list, yet {census:?}");
     }
 
     fn check_vnodes(&self) {
