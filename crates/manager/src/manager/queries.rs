@@ -1,5 +1,6 @@
 //! Questions that only a module can answer: the commands that change nothing, and the validation of those that do.
 
+use gleaner_config::Vnode;
 use gleaner_kernel::{AttemptId, Identity, OpId, Parting};
 use gleaner_wire::control::Reply;
 use serde_json::{Value, json};
@@ -38,7 +39,7 @@ impl Manager {
             },
             Query::VnodeSchema => self.desk.finish(op, Reply::json(&form::vnode_schema())),
             Query::VnodeGet(name) => self.desk.finish(op, self.get_vnode(&name)),
-            Query::VnodeUserconfig(it) => self.desk.finish(op, Reply::yaml(&yaml::render(&json!([form::vnode(&it)])))),
+            Query::VnodeUserconfig(it) => self.desk.finish(op, Reply::yaml(&vnode_file(&it))),
             Query::VnodeTest(vnode) => self.desk.finish(op, self.test_vnode(&vnode)),
         }
     }
@@ -109,4 +110,11 @@ impl Manager {
         };
         desk.finish(op, reply);
     }
+}
+
+/// A virtual node as YAML, with a word of warning if it would go by another name in a file.
+fn vnode_file(vnode: &Vnode) -> String {
+    let note = "# In a file, `name` is ignored: jobs must give the hostname as their `vnode`.\n";
+    let note = if vnode.name == vnode.hostname { "" } else { note };
+    note.to_owned() + &yaml::render(&json!([form::vnode(vnode)]))
 }

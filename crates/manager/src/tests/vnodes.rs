@@ -151,3 +151,10 @@ fn what_a_file_says_returns_when_its_rival_makes_room() {
         ("not once it has left", &[Hosts(&[]), UNDEFINE], "200, far delete"),
     ]);
 }
+
+#[test]
+fn userconfig_says_so_if_a_file_would_give_it_another_name() {
+    let text = |command| Stage::after(&[Tell("vnode", command)]).reply.body().to_owned();
+    assert!(text("userconfig far { hostname: oven }").starts_with("# In a file, `name` is ignored"));
+    assert!(text("userconfig far { hostname: far }").starts_with("- name: far"));
+}
