@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::containment::Containment;
 use crate::job::Signal;
 use crate::listing::Listing;
-use crate::request::{Claim, Lane, Request, VnodeRequest};
+use crate::request::{Change, Claim, JobRequest, Lane, Request, VnodeRequest};
 use crate::retries::Retries;
 use crate::route::refusal;
 use crate::vnodes::Vnodes;
@@ -39,6 +39,8 @@ pub(crate) struct Desk {
     pub(crate) catalog: Catalog,
     pub(crate) retries: Retries,
     pub(crate) vnodes: Vnodes,
+    /// The `disable` and `remove` operations that have not ended.
+    pub(crate) stops: BTreeSet<OpId>,
     /// For each job that is part of one, the composite that was last to join its lane.
     composites: BTreeMap<FullName, OpId>,
     /// The id of the object for each operation that replays a saved configuration.
@@ -70,7 +72,7 @@ impl Desk {
     pub(crate) fn new(now: Instant, settings: Settings, worked: BTreeSet<FullName>) -> Self {
         let (kernel, containment) = (Kernel::new(now), Containment::new(now));
         let catalog = Catalog::new(settings.features.function_del);
-        let (effects, totals, modules, tasks, retries, vnodes, composites, replays) = Default::default();
+        let (effects, totals, modules, tasks, retries, vnodes, stops, composites, replays) = Default::default();
         Self {
             settings,
             now,
@@ -84,6 +86,7 @@ impl Desk {
             catalog,
             retries,
             vnodes,
+            stops,
             composites,
             replays,
         }
@@ -135,9 +138,11 @@ impl Desk {
     pub(crate) fn call(&mut self, uid: Uid, timeout: Duration, request: Request, replayed: Option<String>) {
         request.jobs().iter().for_each(|job| self.make_way(job));
         let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
+        let is_stop = matches!(request, Request::Job(_, JobRequest::Change(_, Change::Disable | Change::Remove)));
         match self.kernel.call(caller, request.plan(&self.vnodes), request) {
             Ok(op) => {
                 self.totals.admitted += 1;
+                self.stops.extend(is_stop.then_some(op));
                 self.replays.extend(replayed.map(|id| (op, id)));
             }
             Err(duplicate) => {
@@ -191,6 +196,7 @@ impl Desk {
     /// Ends an operation, and answers its caller if one is still waiting.
     pub(crate) fn finish(&mut self, op: OpId, reply: Reply) {
         self.tasks.remove(&op);
+        self.stops.remove(&op);
         // No user sees the answer to a replay.
         let refused = self.replays.remove(&op).filter(|_| reply.code() == 400);
         let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason(&reply)));

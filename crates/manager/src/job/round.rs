@@ -151,6 +151,22 @@ impl Job {
         }
     }
 
+    /// Drops a probe that nobody asked for, and returns whether there was one. It is owed again, in case the command
+    /// that it makes way for comes to nothing.
+    pub(crate) fn give_way(&mut self, desk: &mut Desk) -> bool {
+        let Some(Round {
+            turn: Turn { op, purpose: Purpose::Unasked, .. },
+            stage: Stage::Clearing | Stage::Probing(_),
+        }) = self.round
+        else {
+            return false;
+        };
+        self.interrupt(op, desk);
+        desk.retries.set(&self.name, Trigger::Time(desk.now));
+        desk.finish_job(op, &self.name, done());
+        true
+    }
+
     pub(super) fn begin_round(&mut self, op: OpId, purpose: Purpose, spec: Arc<JobSpec>, desk: &mut Desk) {
         self.take_turn(Turn { op, purpose, index: 0, spec }, desk);
     }

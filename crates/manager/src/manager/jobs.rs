@@ -10,7 +10,7 @@ use super::Manager;
 use crate::desk::{Desk, Task, done};
 use crate::job::Job;
 use crate::listing::Listing;
-use crate::request::{Change, Draft, JobRequest};
+use crate::request::{Change, Draft, JobRequest, Request};
 use crate::route::{refusal, unknown_module};
 use crate::{Failure, FailureKind, FullName, Generation, Notice};
 
@@ -61,6 +61,22 @@ impl Manager {
         for name in std::mem::take(names) {
             self.with_job(&name, |job, desk| job.interrupt(op, desk));
         }
+    }
+
+    /// Ends each probe that nobody asked for and that holds up a `disable` or `remove`. Returns whether there was one.
+    pub(super) fn hasten_stops(&mut self) -> bool {
+        let mut has_ended = false;
+        for op in self.desk.stops.clone() {
+            let Some(Request::Job(name, JobRequest::Change(module, change))) = self.desk.kernel.command(op) else {
+                continue;
+            };
+            let listing = self.jobs.get(name).filter(|job| job.is_listed_under(module)).and_then(Job::listing);
+            if listing.is_some_and(|it| matches!(change, Change::Disable) || it.is_removable()) {
+                let name = name.clone();
+                self.with_job(&name, |job, desk| has_ended |= job.give_way(desk));
+            }
+        }
+        has_ended
     }
 
     pub(super) fn probed(&mut self, generation: &Generation, outcome: Result<(), Failure>) {

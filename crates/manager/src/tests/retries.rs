@@ -55,3 +55,20 @@ fn pauses_double_up_to_a_ceiling_and_a_repeat_is_no_news() {
         }
     }
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_retry_gives_way_to_a_command_that_stops_its_job() {
+    check(&[ADD, ENABLE, DOWN, Wait(1)], &[
+        ("disable",               &[DISABLE, Wait(600)],   "retire, 200, disabled"),
+        ("remove",                &[REMOVE, Wait(600)],    "retire, 200, delete"),
+        ("even if it clings",     &[Cling, DISABLE],       "retire, 200, disabled"),
+        ("not to another",        &[RESTART],              ""),
+        ("nor to a duplicate",    &[RESTART, SameUid, DISABLE], "400"),
+        ("it returns if that is cancelled", &[Ponder, UPDATE, DISABLE, Cancel, Object(Invalid), Answer],
+            "retire, 499, 400, failed, probe1"),
+    ]);
+    check(&[USER_FILE, ENABLE, DOWN, Wait(1)], &[
+        ("nor to one that will be refused", &[REMOVE, Pass], "install, running, 405"),
+    ]);
+}

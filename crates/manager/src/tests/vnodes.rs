@@ -104,6 +104,7 @@ fn the_jobs_that_wait_for_a_virtual_node_start_once_it_has_taken_effect() {
     ]);
     check(&[WAITING, &[DEFINE]].concat(), &[
         ("each frees its own lane", &[Pass, Tell(WEST, "disable")], "west install on far, west running, west retire, 200, west disabled"),
+        ("one can be disabled alone", &[DISABLE, Pass],   "retire, 200, disabled, west install on far, west running"),
         ("a failure undoes nothing", &[DOWN, Pass],       "install on far, running"),
         ("a stop ends them all", &[Stop],                 "retire, west retire"),
     ]);
@@ -118,7 +119,7 @@ fn a_composite_that_is_parked_behind_one_job_holds_up_no_other() {
     check(&parked, &[
         ("it goes on after it",     &[Fail(Invalid)], "400, failed, west probe, probe"),
         ("less what has moved out", &[Pass],          "install, 200, running, west probe"),
-        ("a command takes its job out", &[Tell(WEST, "remove"), DOWN], "west probe, 200, west delete"),
+        ("a command takes its job out", &[Tell(WEST, "remove")], "west probe, west retire, 200, west delete"),
     ]);
 }
 
