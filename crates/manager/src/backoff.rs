@@ -35,7 +35,9 @@ impl Streak {
             Some(seconds) => Some(Duration::from_secs(seconds.into())),
             None if spec.is_guess(has_worked) => None,
             None => {
-                let seconds = 2_u32.saturating_pow(self.failures - 1).min(ceiling(kind, spec.update_every));
+                let first = if kind == FailureKind::Credentials { spec.update_every } else { 1 };
+                let seconds =
+                    first.saturating_mul(2_u32.saturating_pow(self.failures - 1)).min(ceiling(kind, spec.update_every));
                 // Up to a fifth less, so that jobs which lost their target together do not all return together.
                 let mut hasher = DefaultHasher::new();
                 (seed, &spec.full_name, self.failures).hash(&mut hasher);

@@ -44,12 +44,12 @@ fn a_guess_is_retried_only_if_it_has_ever_worked_here() {
 
 #[test]
 fn pauses_double_up_to_a_ceiling_and_a_repeat_is_no_news() {
-    for (kind, ceiling) in [(Transient, 60), (Credentials, 600)] {
+    for (kind, first, ceiling) in [(Transient, 1, 60), (Credentials, 5, 600)] {
         let mut stage = Stage::after(&[USER_FILE, ENABLE]);
         for round in 0..12 {
             stage.play(&[Fail(kind), Freeze(600)]);
             let Some(Notice::Failed { next: Next::Retry(pause), expected, .. }) = stage.notices.pop() else { panic!() };
-            let most = Duration::from_secs(ceiling.min(1 << round));
+            let most = Duration::from_secs(ceiling.min(first << round));
             assert!((most * 4 / 5..=most).contains(&pause), "{pause:?} in round {round}");
             assert_eq!(expected, round > 0);
         }
