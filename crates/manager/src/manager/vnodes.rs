@@ -25,6 +25,11 @@ impl Manager {
             (VnodeRequest::Update(draft), Some(now)) if *now == draft.revision => {
                 self.desk.vnodes.take_deferred(name);
                 self.desk.finish(op, accepted());
+                // The daemon takes that answer for the status `accepted`.
+                if draft.is_replay {
+                    let id = Listing::vnode(&self.desk.settings, name, &draft.revision.source).id;
+                    self.desk.publish(ConfigFrame::Status(id, Status::Running));
+                }
             }
             (VnodeRequest::Add(draft) | VnodeRequest::Update(draft), _) => self.revise(op, draft),
             (VnodeRequest::Remove, None) => match self.desk.vnodes.take_deferred(name) {

@@ -27,6 +27,7 @@ fn each_command_gives_its_code_and_then_its_frame() {
     check(&[DEFINE], &[
         ("add again",         &[DEFINE],                                          "202, far create running"),
         ("update",            &[REVISE, REVISE],                                  "202, far create running, 202"),
+        ("a replayed one",    &[Patience(10), REVISE, REVISE],                    "202, far create running, 202, far running"),
         ("remove",            &[UNDEFINE],                                        "200, far delete"),
         ("no state",          &[Tell("vnode:far", "enable"), Tell("vnode:far", "disable"), Tell("vnode:far", "restart")], "501, 501, 501"),
         ("its GUID is taken", &[Tell("vnode", "add b { guid: 5F0C1B527A434C0E9D1A3B6E8F2A7C11 }")], "400"),
