@@ -23,6 +23,15 @@ impl Error {
         matches!(status.as_u16(), 401 | 403 | 407)
     }
 
+    /// Whether an option is written in a way that can never work.
+    pub fn is_invalid_config(&self) -> bool {
+        use Cause::{HalfKeyPair, HeaderName, HeaderValue, Http2Target, Method, NoUrl, Scheme, Url};
+        matches!(
+            self.0.1,
+            NoUrl | Scheme(_) | Url(..) | Method | HeaderName | HeaderValue(_) | Http2Target | HalfKeyPair(..)
+        )
+    }
+
     /// Whether the body passed the caller's limit.
     pub fn is_too_large(&self) -> bool {
         matches!(self.cause(), Cause::TooLarge(_))

@@ -18,9 +18,9 @@ impl Error {
         Self { is_invalid_config: true, ..cause.into() }
     }
 
-    /// Whether it was made by [`Error::invalid_config`].
+    /// Whether it was made by [`Error::invalid_config`], or is such an error of the HTTP client.
     pub fn is_invalid_config(&self) -> bool {
-        self.is_invalid_config
+        self.is_invalid_config || self.cause.downcast_ref().is_some_and(gleaner_net::Error::is_invalid_config)
     }
 
     /// Whether the target turned the login down, so that trying often might lock the account.

@@ -41,3 +41,13 @@ async fn a_failed_collection_leaves_no_value_behind() {
     job.collect().await.unwrap();
     assert_eq!(values(&job)[0], "connections/active=8");
 }
+
+#[tokio::test]
+async fn an_option_that_can_never_work_is_told_from_a_target_that_is_away() {
+    let target = Target::showing("<h1>Welcome to nginx</h1>").await;
+    for (options, is_invalid) in
+        [("url: 127.0.0.1:80/s", true), ("method: G T", true), ("proxy_url: ftp://x", true), ("", false)]
+    {
+        assert_eq!(target.job::<Nginx>(options).await.err().unwrap().is_invalid_config(), is_invalid, "{options}");
+    }
+}
