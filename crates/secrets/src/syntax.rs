@@ -58,9 +58,10 @@ pub(crate) fn references(text: &str, line: Option<u32>) -> impl Iterator<Item = 
             Ok((scheme, is_encoded)) => {
                 Ok(Reference { span, target: Target { scheme, operand: operand.into() }, is_encoded })
             }
-            // The operand is left out: in `${PASSWORD:-hunter2}` it is the password.
+            // Any of it may be a password, as in `${PASSWORD:-hunter2}` or a literal one with braces.
             Err(cause) => {
-                Err(Error { reference: format!("${{{:.32}:...}}", head.escape_debug().to_string()), line, cause })
+                let scheme = if matches!(cause, Cause::Unsupported) { head } else { "..." };
+                Err(Error { reference: format!("${{{scheme}:...}}"), line, cause })
             }
         })
     })

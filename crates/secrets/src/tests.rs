@@ -60,7 +60,8 @@ async fn an_error_names_the_reference_and_says_whether_to_try_again() {
     fs::File::create(dir.path().join("large")).unwrap().set_len(MAX_BYTES as u64 + 1).unwrap();
     #[rustfmt::skip]
     let cases = [
-        ("${PASS:-hunter2}",         Invalid,    "`${PASS:...}` has an unknown scheme"),
+        ("${PASS:-hunter2}",         Invalid,    "`${...:...}` has an unknown scheme"),
+        ("a${hunter2:x}",            Invalid,    "`${...:...}` has an unknown scheme"),
         ("${:A}",                    Invalid,    "unknown scheme"),
         ("${ENV:A}",                 Invalid,    "unknown scheme"),
         ("${env+:A}",                Invalid,    "unknown modifier"),
