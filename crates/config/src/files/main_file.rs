@@ -21,13 +21,22 @@ pub struct MainFile {
     pub modules: BTreeMap<String, bool>,
     /// Whether changes to files apply as they are made, and not only on a reload.
     pub watch: bool,
+    /// Whether a switch is off only because it could not be understood.
+    pub has_doubt: bool,
     /// What was passed over or taken as off.
     pub warnings: Vec<Warning>,
 }
 
 impl Default for MainFile {
     fn default() -> Self {
-        Self { enabled: true, default_run: true, modules: BTreeMap::new(), watch: true, warnings: Vec::new() }
+        Self {
+            enabled: true,
+            default_run: true,
+            modules: BTreeMap::new(),
+            watch: true,
+            has_doubt: false,
+            warnings: Vec::new(),
+        }
     }
 }
 
@@ -91,6 +100,7 @@ impl MainFile {
         !value.is_null()
             && boolean(value).unwrap_or_else(|error| {
                 self.warnings.push(Warning(error.or_at(value, parent.key(entry.key())).so("taken as `no`")));
+                self.has_doubt = true;
                 false
             })
     }

@@ -105,13 +105,14 @@ impl Loader {
         let mut modules = self.known.clone();
         modules.retain(|name, _| only.as_ref().map_or_else(|| main.runs(name), |only| only == name));
         let known: Vec<_> = self.known.keys().map(String::as_str).collect();
-        let mut has_mistake = self.main.broken() > 0;
+        let mut has_mistake = self.main.broken() > 0 || main.has_doubt;
         for (written, known) in main.misspelt(&known) {
             let remark = format!("{plugin}.conf turns on `{written}`, which is no module; did you mean `{known}`?");
             self.remarks.say(Level::WARN, remark);
             has_mistake = true;
         }
         let (level, why) = match only {
+            _ if !main.enabled && main.has_doubt => return Some(Modules::new()),
             _ if !main.enabled => (Level::INFO, format!("{plugin}.conf turns the plugin off")),
             _ if !modules.is_empty() => return Some(modules),
             Some(name) => (Level::ERROR, format!("there is no module `{name}`; the modules are {}", known.join(", "))),

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::thread;
 
 use gleaner_charts::Samples;
-use gleaner_config::{Entry, Node};
+use gleaner_config::Node;
 use gleaner_manager::{AttemptId, Event, Failure, FailureKind, Invocation, JobSpec, Returned, Subject};
 use gleaner_runtime::{Context, Operation};
-use gleaner_secrets::{References, Scrubber};
+use gleaner_secrets::Scrubber;
 use gleaner_wire::control::Reply;
 use serde_json::Value;
 use tracing::{Instrument, Span};
@@ -102,14 +102,17 @@ async fn examine(common: &Common, group: &Context, subject: &Subject) -> Result<
     }
 }
 
-/// A reference may stand where the module wants a number, and is then shown as it was written.
+/// Options that cannot be read are shown as they were written, so that the form can mend them. They may also be fine,
+/// with a reference where the module wants a number.
 fn options(common: &Common, spec: &JobSpec) -> Result<Value, Failure> {
     let read = |options: &Node| guard::call(|| common.configure(spec, options).map(|read| read.options())).flatten();
     read(&spec.options).or_else(|_| {
-        let has_reference = |entry: &&Entry| !References::parse(entry.value()).is_ok_and(|found| found.is_empty());
-        let referring: Vec<_> = spec.options.as_map().unwrap_or_default().iter().filter(has_reference).collect();
-        let mut options = read(&spec.options.without(&referring.iter().map(|entry| entry.key()).collect::<Vec<_>>()))?;
-        referring.iter().for_each(|entry| options[entry.key()] = as_written(entry.value()));
+        let mut options = read(&Node::default()).unwrap_or_default();
+        for entry in spec.options.as_map().unwrap_or_default() {
+            let alone = read(&Node::default().with(entry.key(), entry.value().clone()));
+            options[entry.key()] =
+                alone.map_or_else(|_| as_written(entry.value()), |mut read| read[entry.key()].take());
+        }
         Ok(options)
     })
 }

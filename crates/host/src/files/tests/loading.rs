@@ -77,6 +77,14 @@ fn an_entry_that_cannot_be_read_counts_as_broken_and_stops_no_job() {
 }
 
 #[test]
+fn a_switch_that_is_not_understood_runs_nothing_but_keeps_the_plugin_alive() {
+    for main in ["enabled: ye", "{default_run: no, modules: {kiln: yse}}"] {
+        let loaded = Site::with(&[(MAIN, main)]).loader(|_| {}).load(true);
+        assert_eq!((loaded.is_enabled, loaded.wishes.modules.len()), (true, 0), "{main}");
+    }
+}
+
+#[test]
 fn a_job_that_only_moved_is_the_same_job() {
     let site = Site::with(&[(KILN, "jobs:\n- {name: a, x: 1, y: 2}\n- name: b")]);
     let mut loader = site.loader(|_| {});
