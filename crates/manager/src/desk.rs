@@ -41,6 +41,8 @@ pub(crate) struct Desk {
     pub(crate) vnodes: Vnodes,
     /// The `disable` and `remove` operations that have not ended.
     pub(crate) stops: BTreeSet<OpId>,
+    /// The job of each command, or change of its sources, that has not ended.
+    pub(crate) changes: BTreeMap<OpId, FullName>,
     /// For each job that is part of one, the composite that was last to join its lane.
     composites: BTreeMap<FullName, OpId>,
     /// The id of the object for each operation that replays a saved configuration.
@@ -72,7 +74,8 @@ impl Desk {
     pub(crate) fn new(now: Instant, settings: Settings, worked: BTreeSet<FullName>) -> Self {
         let (kernel, containment) = (Kernel::new(now), Containment::new(now));
         let catalog = Catalog::new(settings.features.function_del);
-        let (effects, totals, modules, tasks, retries, vnodes, stops, composites, replays) = Default::default();
+        let (effects, totals, modules, tasks, retries, vnodes, stops, changes, composites, replays) =
+            Default::default();
         Self {
             settings,
             now,
@@ -87,6 +90,7 @@ impl Desk {
             retries,
             vnodes,
             stops,
+            changes,
             composites,
             replays,
         }
@@ -127,7 +131,9 @@ impl Desk {
     pub(crate) fn submit(&mut self, request: Request) {
         let jobs = request.jobs();
         jobs.iter().for_each(|job| self.make_way(job));
+        let changed = request.changed_job();
         let op = self.kernel.submit(request.plan(&self.vnodes), request);
+        self.changes.extend(changed.map(|job| (op, job)));
         self.totals.admitted += 1;
         if jobs.len() > 1 {
             self.composites.extend(jobs.into_iter().map(|job| (job, op)));
@@ -139,10 +145,12 @@ impl Desk {
         request.jobs().iter().for_each(|job| self.make_way(job));
         let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
         let is_stop = matches!(request, Request::Job(_, JobRequest::Change(_, Change::Disable | Change::Remove)));
+        let changed = request.changed_job();
         match self.kernel.call(caller, request.plan(&self.vnodes), request) {
             Ok(op) => {
                 self.totals.admitted += 1;
                 self.stops.extend(is_stop.then_some(op));
+                self.changes.extend(changed.map(|job| (op, job)));
                 self.replays.extend(replayed.map(|id| (op, id)));
             }
             Err(duplicate) => {
@@ -197,6 +205,7 @@ impl Desk {
     pub(crate) fn finish(&mut self, op: OpId, reply: Reply) {
         self.tasks.remove(&op);
         self.stops.remove(&op);
+        self.changes.remove(&op);
         // No user sees the answer to a replay.
         let refused = self.replays.remove(&op).filter(|_| reply.code() == 400);
         let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason(&reply)));

@@ -146,7 +146,7 @@ impl Manager {
                 && let Some((job, ticket)) = self.desk.retries.pop_due(self.desk.now)
             {
                 self.desk.submit(Request::Job(job, JobRequest::Retry(ticket)));
-            } else if !self.hasten_stops() {
+            } else if !self.hasten_stop() {
                 return;
             }
         }

@@ -147,6 +147,12 @@ impl Request {
         }
     }
 
+    /// The job that it changes on behalf of a caller or a source.
+    pub(crate) fn changed_job(&self) -> Option<FullName> {
+        let Self::Job(job, request) = self else { return None };
+        (!matches!(request, JobRequest::Retry(_))).then(|| job.clone())
+    }
+
     /// The daemon sends an echo once and waits only ten seconds, so a slow one must go on without it.
     pub(crate) fn overdue(&self, timeout: Duration) -> Overdue {
         let Self::Job(_, request) = self else { return Overdue::Abandon };

@@ -151,20 +151,10 @@ impl Job {
         }
     }
 
-    /// Drops a probe that nobody asked for, and returns whether there was one. It is owed again, in case the command
-    /// that it makes way for comes to nothing.
-    pub(crate) fn give_way(&mut self, desk: &mut Desk) -> bool {
-        let Some(Round {
-            turn: Turn { op, purpose: Purpose::Unasked, .. },
-            stage: Stage::Clearing | Stage::Probing(_),
-        }) = self.round
-        else {
-            return false;
-        };
-        self.interrupt(op, desk);
-        desk.retries.set(&self.name, Trigger::Time(desk.now));
-        desk.finish_job(op, &self.name, done());
-        true
+    /// The operation that is probing it although nobody has asked. One that has passed is about to end anyway.
+    pub(crate) fn unasked_probe(&self) -> Option<OpId> {
+        let Round { turn, stage } = self.round.as_ref()?;
+        (turn.purpose == Purpose::Unasked && !matches!(stage, Stage::Passed(_))).then_some(turn.op)
     }
 
     pub(super) fn begin_round(&mut self, op: OpId, purpose: Purpose, spec: Arc<JobSpec>, desk: &mut Desk) {

@@ -63,20 +63,25 @@ impl Manager {
         }
     }
 
-    /// Ends each probe that nobody asked for and that holds up a `disable` or `remove`. Returns whether there was one.
-    pub(super) fn hasten_stops(&mut self) -> bool {
-        let mut has_ended = false;
-        for op in self.desk.stops.clone() {
-            let Some(Request::Job(name, JobRequest::Change(module, change))) = self.desk.kernel.command(op) else {
-                continue;
-            };
-            let listing = self.jobs.get(name).filter(|job| job.is_listed_under(module)).and_then(Job::listing);
-            if listing.is_some_and(|it| matches!(change, Change::Disable) || it.is_removable()) {
-                let name = name.clone();
-                self.with_job(&name, |job, desk| has_ended |= job.give_way(desk));
-            }
-        }
-        has_ended
+    /// Ends a probe that nobody asked for and that holds up a `disable` or `remove`. Returns whether there was one.
+    pub(super) fn hasten_stop(&mut self) -> bool {
+        let stops = self.desk.stops.clone();
+        let Some((name, probe)) = stops.into_iter().find_map(|op| self.hindrance(op)) else { return false };
+        self.with_job(&name, |job, desk| job.interrupt(probe, desk));
+        self.desk.finish_job(probe, &name, done());
+        true
+    }
+
+    /// The unasked probe that is all that keeps a stop from succeeding. A stop that may be refused disturbs nothing.
+    fn hindrance(&mut self, stop: OpId) -> Option<(FullName, OpId)> {
+        let Request::Job(name, JobRequest::Change(module, change)) = self.desk.kernel.command(stop)? else {
+            return None;
+        };
+        let job = self.jobs.get(name).filter(|job| job.is_listed_under(module))?;
+        let probe = job.unasked_probe()?;
+        let is_allowed = matches!(change, Change::Disable) || job.listing().is_some_and(Listing::is_removable);
+        let is_next = self.desk.changes.range(..stop).all(|(_, other)| other != name);
+        (is_allowed && is_next && self.desk.modules.contains_key(module)).then(|| (name.clone(), probe))
     }
 
     pub(super) fn probed(&mut self, generation: &Generation, outcome: Result<(), Failure>) {

@@ -65,8 +65,8 @@ fn a_retry_gives_way_to_a_command_that_stops_its_job() {
         ("even if it clings",     &[Cling, DISABLE],       "retire, 200, disabled"),
         ("not to another",        &[RESTART],              ""),
         ("nor to a duplicate",    &[RESTART, SameUid, DISABLE], "400"),
-        ("it returns if that is cancelled", &[Ponder, UPDATE, DISABLE, Cancel, Object(Invalid), Answer],
-            "retire, 499, 400, failed, probe1"),
+        ("nor behind another",    &[RESTART, DISABLE],     ""),
+        ("until that has gone",   &[Patience(1), RESTART, Patience(9), DISABLE, Wait(1)], "504, retire, 200, disabled"),
     ]);
     check(&[USER_FILE, ENABLE, DOWN, Wait(1)], &[
         ("nor to one that will be refused", &[REMOVE, Pass], "install, running, 405"),
