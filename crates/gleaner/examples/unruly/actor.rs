@@ -43,6 +43,10 @@ impl Collector for Actor {
     async fn new(config: Config, env: &Env, out: &mut Samples) -> Result<Self> {
         let cue = Cue { name: config.cue, password: config.password };
         cue.act("new")?;
+        if !cue.password.is_empty() {
+            let cue = cue.clone();
+            env.isolated.run(move || cue.act("isolated")).await??;
+        }
         out.declare(Chart::new("password", "actor.password", "bytes").gauge("length"));
         Ok(Self { job: env.job.clone(), _cleanup: Cleanup(cue.clone()), cue })
     }

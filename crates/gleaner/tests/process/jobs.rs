@@ -66,7 +66,7 @@ fn a_function_only_job_answers_calls_and_is_never_collected() {
 
 #[test]
 fn a_resolved_value_reaches_the_collector_and_nobody_else() {
-    let phases = ["check", "collection", "function", "cleanup"];
+    let phases = ["isolated", "check", "collection", "function", "cleanup"];
     each(phases.into_iter().flat_map(|phase| [(phase, "fail"), (phase, "panic")]), |(phase, fault)| {
         let home = Home::with("actor", "");
         let password = format!("${{env:WORD}}+${{file:{}}}", home.write("word", "swordfish\n"));

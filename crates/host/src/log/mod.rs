@@ -18,6 +18,7 @@ use gleaner_secrets::Scrubber;
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
+use tracing_core::span::Current;
 
 use self::format::{Fields, Style};
 use self::sink::Sink;
@@ -75,12 +76,16 @@ impl Drop for Log {
 
 /// Masks these values in whatever is logged from now on in the span that this thread is in, panics included.
 pub(crate) fn conceal(scrubber: &Scrubber) {
-    let Some(id) = ENTERED.with_borrow(|entered| entered.last().copied()) else { return };
+    let Some(id) = innermost() else { return };
     tracing::dispatcher::get_default(|dispatch| {
         if let Some(logger) = dispatch.downcast_ref::<Logger>() {
             logger.spans.lock().entry(id).and_modify(|span| span.scrubber = Some(scrubber.clone()));
         }
     });
+}
+
+fn innermost() -> Option<u64> {
+    ENTERED.with_borrow(|entered| entered.last().copied())
 }
 
 /// systemd names the stream that it connected, and the daemon may have put a file in its place.
@@ -117,6 +122,7 @@ struct Logger {
 struct Span {
     /// Already in logfmt.
     fields: String,
+    metadata: &'static Metadata<'static>,
     handles: usize,
     scrubber: Option<Scrubber>,
 }
@@ -172,7 +178,8 @@ impl Subscriber for Logger {
         let mut fields = Fields::default();
         attributes.record(&mut fields);
         let id = self.last_span.fetch_add(1, Ordering::Relaxed) + 1;
-        self.spans.lock().insert(id, Span { fields: fields.pairs, handles: 1, scrubber: None });
+        let span = Span { fields: fields.pairs, metadata: attributes.metadata(), handles: 1, scrubber: None };
+        self.spans.lock().insert(id, span);
         Id::from_u64(id)
     }
 
@@ -192,6 +199,12 @@ impl Subscriber for Logger {
         ENTERED.with_borrow_mut(|entered| {
             entered.iter().rposition(|&it| it == id.into_u64()).map(|index| entered.remove(index));
         });
+    }
+
+    /// Lets a job's span, and with it the masking of its secrets, follow a blocking call to its thread.
+    fn current_span(&self) -> Current {
+        let current = |id| Some(Current::new(Id::from_u64(id), self.spans.lock().get(&id)?.metadata));
+        innermost().and_then(current).unwrap_or_else(Current::none)
     }
 
     fn clone_span(&self, id: &Id) -> Id {

@@ -111,7 +111,7 @@ pub struct Isolated {
 }
 
 impl Isolated {
-    /// Waits for a slot, then runs `work` on another thread.
+    /// Waits for a slot, then runs `work` on another thread, in the caller's `tracing` span.
     ///
     /// If the future is dropped while it waits for a slot, `work` never runs. If it is dropped later, `work` runs on
     /// and its result is discarded.
@@ -126,7 +126,8 @@ impl Isolated {
     pub async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
         let (name, group, limits) = (self.name.into(), self.group.clone(), LaneLimits::untimed());
         let terms = Terms { name, group, standing: Standing::Ordinary, limits, deadline: None };
-        thread::run(&self.gate, 0, terms, work).await
+        let span = tracing::Span::current();
+        thread::run(&self.gate, 0, terms, move || span.in_scope(work)).await
     }
 
     /// How many calls hold a slot, including those whose callers have gone.
