@@ -31,6 +31,7 @@ mod node;
 mod scalar;
 mod seconds;
 mod secret;
+mod store;
 mod vnode;
 
 pub use regex::Regex;
@@ -44,6 +45,7 @@ pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatter
 pub use crate::node::{Entry, Node, limits};
 pub use crate::seconds::Seconds;
 pub use crate::secret::Secret;
+pub use crate::store::{Store, StoreId, StoreKind};
 pub use crate::vnode::Vnode;
 
 /// Property tests that run the same cases every time.

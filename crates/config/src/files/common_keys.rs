@@ -30,7 +30,7 @@ impl CommonKeys {
         &["name", "module", "update_every", "autodetection_retry", "priority", "labels", "vnode", "function_only"];
 
     /// Notes on a job's origin, which Netdata's own plugins leave in the configurations that the daemon saves.
-    const BOOKKEEPING: &[&str] = &["__source__", "__source_type__", "__provider__"];
+    pub(crate) const BOOKKEEPING: &[&str] = &["__source__", "__source_type__", "__provider__"];
 
     /// Splits a job into its common keys and a map of its collector's options. `name` and `module` are in neither.
     pub fn split(job: &Node) -> Result<(Self, Node), Error> {
