@@ -28,6 +28,7 @@ mod diagnostic;
 mod files;
 mod matcher;
 mod node;
+mod quote;
 mod scalar;
 mod seconds;
 mod secret;
@@ -36,15 +37,16 @@ mod vnode;
 
 pub use regex::Regex;
 
-pub use crate::decode::Decoder;
+pub use crate::decode::{Credential, Decoder};
 pub use crate::diagnostic::{Error, Warning};
 pub use crate::files::{
     CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, VnodeFile, clean_name, full_name, read_file,
 };
 pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
 pub use crate::node::{Entry, Node, limits};
+pub use crate::quote::Quote;
 pub use crate::seconds::Seconds;
-pub use crate::secret::Secret;
+pub use crate::secret::{Address, Secret, Username};
 pub use crate::store::{Store, StoreId, StoreKind};
 pub use crate::vnode::Vnode;
 

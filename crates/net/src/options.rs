@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gleaner_config::{Seconds, Secret};
+use gleaner_config::{Address, Seconds, Secret, Username};
 use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ use crate::RedactedUrl;
 #[serde(default)]
 pub struct HttpOptions {
     /// The address to request. A `user:password@` in it is used when no other login is set.
-    pub url: String,
+    pub url: Address,
     /// How long one request may take, from the name look-up to the last byte. 0 is unlimited.
     pub timeout: Seconds,
     /// The request's method. Empty means GET.
@@ -29,7 +29,7 @@ pub struct HttpOptions {
     /// Headers to send. They replace any of the same name, `Authorization`, `Host` and `User-Agent` included.
     pub headers: BTreeMap<String, Secret>,
     /// The user name for basic authentication.
-    pub username: String,
+    pub username: Username,
     /// The password for basic authentication.
     pub password: Secret,
     /// A file that holds a bearer token, read before every request. It is used in place of basic authentication.
@@ -37,9 +37,9 @@ pub struct HttpOptions {
     /// Treat a redirect as an error.
     pub not_follow_redirects: bool,
     /// The proxy to go through. Empty leaves it to `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`.
-    pub proxy_url: String,
+    pub proxy_url: Address,
     /// The user name for the proxy.
-    pub proxy_username: String,
+    pub proxy_username: Username,
     /// The password for the proxy. Only the proxy receives it.
     pub proxy_password: Secret,
     /// Speak HTTP/2 and nothing else, to an `http://` address too.
@@ -66,12 +66,13 @@ pub struct TlsOptions {
 impl HttpOptions {
     /// A module's defaults.
     pub fn new(url: &str, timeout: Duration) -> Self {
-        Self { url: url.to_owned(), timeout: Seconds(timeout), ..Self::default() }
+        Self { url: url.into(), timeout: Seconds(timeout), ..Self::default() }
     }
 
     /// The file that a `file://` URL names. What follows the two slashes is the path, so it may be relative.
     pub fn file_path(&self) -> Option<PathBuf> {
-        let (_, rest) = self.url.trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
+        let (_, rest) =
+            self.url.expose().trim().split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
         // Messages name a file in full, so a login must not become part of its path.
         let has_password = |(login, _): &(&str, _)| login.split('/').next().is_some_and(|user| user.contains(':'));
         let path = match rest.rsplit_once('@').filter(has_password) {
@@ -87,13 +88,13 @@ impl fmt::Debug for HttpOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // User names are left out with the passwords: some services take a token as the name.
         f.debug_struct("HttpOptions")
-            .field("url", &RedactedUrl::parse(&self.url))
+            .field("url", &RedactedUrl::parse(self.url.expose()))
             .field("timeout", &self.timeout)
             .field("method", &self.method)
             .field("headers", &self.headers)
             .field("bearer_token_file", &self.bearer_token_file)
             .field("not_follow_redirects", &self.not_follow_redirects)
-            .field("proxy_url", &RedactedUrl::parse(&self.proxy_url))
+            .field("proxy_url", &RedactedUrl::parse(self.proxy_url.expose()))
             .field("force_http2", &self.force_http2)
             .field("tls", &self.tls)
             .finish_non_exhaustive()

@@ -49,12 +49,12 @@ impl Request {
         if options.url.is_empty() {
             return Err(Cause::NoUrl);
         }
-        let (server, url) = Endpoint::parse("url", &options.url)?;
+        let (server, url) = Endpoint::parse("url", options.url.expose())?;
         let method = match options.method.as_str() {
             "" => Method::GET,
             word => word.parse().map_err(|_| Cause::Method)?,
         };
-        let mut proxy_login = auth::basic(&options.proxy_username, options.proxy_password.expose());
+        let mut proxy_login = auth::basic(options.proxy_username.expose(), options.proxy_password.expose());
         let mut overrides = Vec::new();
         for (name, value) in &options.headers {
             let name = HeaderName::try_from(name).map_err(|_| Cause::HeaderName)?;
@@ -70,14 +70,14 @@ impl Request {
             }
         }
         Ok(Self {
-            login: auth::basic(&options.username, options.password.expose()).or_else(|| auth::in_url(&url)),
+            login: auth::basic(options.username.expose(), options.password.expose()).or_else(|| auth::in_url(&url)),
             url,
             server,
             method,
             body: Bytes::copy_from_slice(options.body.expose().as_bytes()),
             defaults: Vec::new(),
             overrides,
-            proxy: ProxyOptions { url: options.proxy_url.clone(), login: proxy_login },
+            proxy: ProxyOptions { url: options.proxy_url.expose().to_owned(), login: proxy_login },
             http2: options.force_http2,
         })
     }

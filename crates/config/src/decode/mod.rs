@@ -4,6 +4,7 @@
 //! knows the field, and it keeps quiet about keys that nobody took. The type's JSON schema knows both, so it guides
 //! the reading.
 
+mod credentials;
 mod reader;
 mod shape;
 
@@ -17,6 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::credentials::Credential;
 use self::reader::Reading;
 use self::shape::Shapes;
 use crate::diagnostic::{Error, Warning};
@@ -88,6 +90,14 @@ impl<T: DeserializeOwned + JsonSchema> Decoder<T> {
         // A misspelt key comes first, as it explains the missing one that follows from it.
         let (value, warnings) = self.read(node);
         warnings.into_iter().next().map_or(value, |Warning(error)| Err(error))
+    }
+
+    /// What `node` holds in options of the types [`Secret`](crate::Secret), [`Username`](crate::Username) and
+    /// [`Address`](crate::Address). The node need not be valid. Nothing is allocated if there is none.
+    pub fn credentials<'a>(&self, node: &'a Node) -> Vec<Credential<'a>> {
+        let mut found = Vec::new();
+        credentials::gather(&self.shapes, Shapes::ROOT, node, &mut found);
+        found
     }
 
     fn read(&self, node: &Node) -> (Result<T, Error>, Vec<Warning>) {

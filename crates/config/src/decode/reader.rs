@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
         }
         // Every scalar fits text, so text wins only where quotes ask for it.
         let plain = self.node.as_plain().is_some();
-        let against_the_quotes = |shape| matches!(self.reading.shapes[shape], Shape::Text) == plain;
+        let against_the_quotes = |shape| matches!(self.reading.shapes[shape], Shape::Text(_)) == plain;
         let best = fitting.into_iter().min_by_key(|&(shape, warnings)| (warnings, against_the_quotes(shape)));
         best.map(|(shape, _)| shape).ok_or_else(|| {
             errors.into_iter().rev().max_by_key(Error::reach).expect("there are choices, and none of them fits")
@@ -156,7 +156,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
                 visitor.visit_f64(float)
             }
             Shape::Duration => visitor.visit_f64(self.scalar(Seconds::parse)?.0.as_secs_f64()),
-            Shape::Text => visitor.visit_str(self.text()?),
+            Shape::Text(_) => visitor.visit_str(self.text()?),
             Shape::Word(words) => visitor.visit_str(self.word(words)?),
             &Shape::List(shape) => visitor.visit_seq(self.items(shape)?),
             Shape::Map(keys) => visitor.visit_map(self.entries(keys)?),

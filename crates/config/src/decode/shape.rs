@@ -6,6 +6,7 @@ use std::ops::Index;
 use serde_json::Value;
 
 use crate::seconds::Seconds;
+use crate::secret::{Address, Secret, Username};
 
 /// Shapes refer to each other by number, which lets a type contain itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +21,7 @@ pub(super) enum Shape {
     Integer(Bounds),
     Number(Bounds),
     Duration,
-    Text,
+    Text(Holds),
     Word(Vec<String>),
     List(ShapeId),
     Map(Keys),
@@ -28,6 +29,26 @@ pub(super) enum Shape {
     Either(Vec<ShapeId>),
     /// Another shape under a second number.
     Same(ShapeId),
+}
+
+/// What kind of credential a text can hold.
+#[derive(Clone, Copy)]
+pub(super) enum Holds {
+    Nothing,
+    Secret,
+    Username,
+    Address,
+}
+
+impl Holds {
+    fn of(schema: &Value) -> Self {
+        match schema["format"].as_str() {
+            Some(Secret::FORMAT) => Self::Secret,
+            Some(Username::FORMAT) => Self::Username,
+            Some(Address::FORMAT) => Self::Address,
+            _ => Self::Nothing,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -146,7 +167,7 @@ impl<'s> Compiler<'s> {
             "string" => {
                 let words = items(&schema["enum"]).iter().chain(items(&schema["const"])).filter_map(Value::as_str);
                 let words: Vec<_> = words.map(String::from).collect();
-                if words.is_empty() { Shape::Text } else { Shape::Word(words) }
+                if words.is_empty() { Shape::Text(Holds::of(schema)) } else { Shape::Word(words) }
             }
             "array" => Shape::List(self.compile(&schema["items"])),
             "object" => Shape::Map(self.keys(schema)),
