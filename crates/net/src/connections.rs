@@ -42,7 +42,8 @@ impl Connections {
     /// Sends a request on the kept connection, or else on a new one.
     ///
     /// A server may close an idle connection just as a request sets out, so one that gets no answer there is sent
-    /// again. That is safe for any method, because a job repeats its request at every tick anyway.
+    /// again. That is safe for any method, because a job repeats its request at every tick anyway, and so does
+    /// the caller of an API after a failure.
     pub(crate) async fn send(&mut self, request: &Prepared) -> Result<Response, Cause> {
         let idle = self.idle(&request.route).take();
         let answer = match (&request.message, idle) {

@@ -10,6 +10,7 @@ use crate::route::{Endpoint, Route};
 use crate::stream::Stream;
 use crate::{Net, TlsOptions, http1, tcp, tls};
 
+#[derive(Clone)]
 pub(crate) struct Dialer {
     pub(crate) net: Net,
     pub(crate) isolated: Isolated,
@@ -30,6 +31,11 @@ impl Dialer {
         let (net, options) = (self.net.clone(), self.tls_options.clone());
         let config = self.isolated.run(move || net.0.tls.load(&options)).await??;
         Ok(Arc::clone(self.tls.insert(config)))
+    }
+
+    /// Has the next handshake read the TLS files again.
+    pub(crate) fn forget_tls_config(&mut self) {
+        self.tls = None;
     }
 
     pub(crate) async fn dial(&mut self, route: &Route) -> Result<Stream, Cause> {

@@ -39,7 +39,7 @@ impl Error {
 
     fn cause(&self) -> &Cause {
         match &self.0.1 {
-            Cause::Redirected(cause) => cause,
+            Cause::Redirected(cause) | Cause::Call(_, cause) => cause,
             cause => cause,
         }
     }
@@ -126,6 +126,11 @@ pub(crate) enum Cause {
     #[error("the body is larger than the limit of {0} bytes")]
     TooLarge(u64),
 
+    #[error("{}", InCall(.0, .1))]
+    Call(&'static str, Box<Cause>),
+    #[error("what should go in the header `{0}` has a line break or another control character")]
+    CallHeader(&'static str),
+
     #[error("cannot run a blocking call: {0}")]
     Blocking(gleaner_runtime::Error),
 }
@@ -147,6 +152,37 @@ impl Cause {
 impl From<gleaner_runtime::Error> for Cause {
     fn from(error: gleaner_runtime::Error) -> Self {
         Self::Blocking(error)
+    }
+}
+
+/// A cause for the caller of an API, who has this option for an address, and none of a job's.
+struct InCall<'a>(&'static str, &'a Cause);
+
+impl fmt::Display for InCall<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const PROXY: &str = "`HTTPS_PROXY` or `HTTP_PROXY`";
+        let Self(option, cause) = *self;
+        let at = |peer: &Peer| match peer {
+            Peer::Server => format!("`{option}`"),
+            Peer::Proxy => PROXY.to_owned(),
+        };
+        match cause {
+            Cause::Lookup(peer, error) => {
+                write!(f, "cannot look up the {peer}'s name ({error}); check {} and this machine's DNS", at(peer))
+            }
+            Cause::Refused(peer) => {
+                write!(f, "connection refused; check that the {peer} is running, and the address in {}", at(peer))
+            }
+            Cause::Tunnel(StatusCode::PROXY_AUTHENTICATION_REQUIRED) => {
+                write!(f, "the proxy wants a login (status 407); check the one in {PROXY}")
+            }
+            Cause::NotProxy => write!(f, "the proxy gave no valid answer to a request for a tunnel; check {PROXY}"),
+            Cause::Unanswered | Cause::NotHttp => {
+                write!(f, "no valid HTTP answer came; check the scheme and port in `{option}`")
+            }
+            Cause::Encoding => f.write_str("the body is compressed with something other than gzip"),
+            cause => cause.fmt(f),
+        }
     }
 }
 

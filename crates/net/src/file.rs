@@ -61,6 +61,20 @@ impl Reader {
     }
 }
 
+/// Reads the token or key file that `option` names: a regular file of at most 1 MiB.
+///
+/// Fails after `timeout` unless that is zero.
+pub async fn read_small_file(
+    option: &'static str,
+    path: &Path,
+    isolated: &Isolated,
+    timeout: Duration,
+) -> Result<Vec<u8>, Error> {
+    let path = path.to_owned();
+    let read = isolated.run(move || read_small(&path).map_err(|problem| problem.of(option, path)));
+    Ok(within(timeout, async { read.await? }).await?)
+}
+
 /// Reads a token, certificate or key file, and blocks.
 pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>, FileProblem> {
     let mut content = Vec::new();

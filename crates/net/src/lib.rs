@@ -1,7 +1,8 @@
 //! The HTTP and TLS client that collectors share.
 //!
 //! A process makes one [`Net`]. A job flattens [`HttpOptions`] into its config, makes an [`HttpClient`] from them, and
-//! calls [`HttpClient::stream`] or [`HttpClient::text`] at every tick.
+//! calls [`HttpClient::stream`] or [`HttpClient::text`] at every tick. Whoever talks to an API, with requests that
+//! differ, sends each [`Call`] through an [`ApiClient`].
 //!
 //! Three rules hold throughout:
 //!
@@ -11,6 +12,7 @@
 //!   is borrowed from the [`Net`] while that answer arrives.
 //! - **No credential can be printed.** An [`Error`] is in our own words, and names its target by a [`RedactedUrl`].
 
+mod api;
 mod auth;
 mod body;
 mod client;
@@ -34,10 +36,11 @@ mod stream;
 mod tcp;
 mod tls;
 
+pub use api::{Answer, ApiClient, ApiUrl, Call};
 pub use body::Extent;
 pub use client::HttpClient;
 pub use error::Error;
-pub use file::stream_file;
+pub use file::{read_small_file, stream_file};
 pub use net::Net;
 pub use options::{HttpOptions, TlsOptions};
 pub use redact::RedactedUrl;

@@ -11,7 +11,7 @@ use crate::error::Cause;
 use crate::route::{Endpoint, Proxy};
 
 /// A job's own proxy settings.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct ProxyOptions {
     pub(crate) url: String,
     /// Beats a login in the proxy's URL.

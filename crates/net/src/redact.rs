@@ -22,6 +22,15 @@ impl RedactedUrl {
     }
 
     pub(crate) fn new(url: &Url) -> Self {
+        Self::up_to(Position::AfterQuery, url)
+    }
+
+    /// Only the scheme, host and port.
+    pub(crate) fn origin(url: &Url) -> Self {
+        Self::up_to(Position::AfterPort, url)
+    }
+
+    fn up_to(end: Position, url: &Url) -> Self {
         let scheme = url.scheme();
         // An unescaped `/`, `?` or `#` in a password ends the authority early, and spills the login into what follows.
         let spilled = match url.query() {
@@ -31,8 +40,10 @@ impl RedactedUrl {
         if spilled || url.fragment().is_some_and(|fragment| fragment.contains('@')) {
             return Self(format!("{scheme}://{HIDDEN}").into());
         }
-        let mut shown = format!("{scheme}://{}", &url[Position::BeforeHost..Position::AfterPath]);
-        for (index, pair) in url.query().into_iter().flat_map(|query| query.split('&')).enumerate() {
+        let place = &url[Position::BeforeHost..end];
+        let (place, query) = place.split_once('?').map_or((place, None), |(place, query)| (place, Some(query)));
+        let mut shown = format!("{scheme}://{place}");
+        for (index, pair) in query.into_iter().flat_map(|query| query.split('&')).enumerate() {
             shown.push(if index == 0 { '?' } else { '&' });
             shown.push_str(pair.find('=').map_or("", |sign| &pair[..=sign]));
             shown.push_str(HIDDEN);

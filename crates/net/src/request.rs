@@ -11,7 +11,7 @@ use url::{Position, Url};
 use crate::error::Cause;
 use crate::proxy::ProxyOptions;
 use crate::route::{Endpoint, Route};
-use crate::{HttpOptions, Net, auth, http1, http2};
+use crate::{ApiUrl, HttpOptions, Net, auth, http1, http2};
 
 /// The only ones of the operator's headers that follow a redirect elsewhere. Any other may hold a key.
 const HARMLESS: [HeaderName; 3] = [ACCEPT, ACCEPT_ENCODING, USER_AGENT];
@@ -28,8 +28,9 @@ pub(crate) struct Request {
     pub(crate) defaults: Headers,
     pub(crate) login: Option<HeaderValue>,
     /// The operator's headers, which give way to nothing.
-    overrides: Headers,
-    proxy: ProxyOptions,
+    pub(crate) overrides: Headers,
+    /// `None` goes direct, whatever the environment says.
+    proxy: Option<ProxyOptions>,
     http2: bool,
 }
 
@@ -77,9 +78,24 @@ impl Request {
             body: Bytes::copy_from_slice(options.body.expose().as_bytes()),
             defaults: Vec::new(),
             overrides,
-            proxy: ProxyOptions { url: options.proxy_url.expose().to_owned(), login: proxy_login },
+            proxy: Some(ProxyOptions { url: options.proxy_url.expose().to_owned(), login: proxy_login }),
             http2: options.force_http2,
         })
+    }
+
+    /// A request to an API, as yet without headers.
+    pub(crate) fn to(address: &ApiUrl, method: Method, body: Bytes) -> Self {
+        Self {
+            url: address.url.clone(),
+            server: address.server.clone(),
+            method,
+            body,
+            defaults: Vec::new(),
+            login: auth::in_url(&address.url),
+            overrides: Vec::new(),
+            proxy: (!address.bypasses_proxies).then(ProxyOptions::default),
+            http2: false,
+        }
     }
 
     /// The request to make next, when this one was answered with `status` and `location`.
@@ -106,7 +122,10 @@ impl Request {
     }
 
     pub(crate) fn prepare(&self, net: &Net) -> Result<Prepared, Cause> {
-        let proxy = self.proxy.choose(&self.server, &net.0.proxy_variables)?.map(Box::new);
+        let proxy = match &self.proxy {
+            Some(options) => options.choose(&self.server, &net.0.proxy_variables)?.map(Box::new),
+            None => None,
+        };
         let route = Route { server: self.server.clone(), proxy, http2: self.http2 };
         let mut headers = self.headers(net);
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
