@@ -27,6 +27,7 @@
 
 mod error;
 mod lookup;
+mod provider;
 mod references;
 mod scrub;
 mod syntax;

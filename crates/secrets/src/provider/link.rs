@@ -1,0 +1,56 @@
+//! A store's way to the outside: requests, files and variables.
+
+use std::path::Path;
+use std::time::Duration;
+
+use gleaner_config::Secret;
+use gleaner_net::{ApiClient, Call, read_small_file};
+use serde::de::DeserializeOwned;
+
+use super::options::Transport;
+use super::step::Step;
+use super::{Invalid, ProviderError, Surroundings};
+
+/// The most that an answer may hold.
+const MOST_BYTES: u64 = 1 << 20;
+
+pub(super) struct Link {
+    client: ApiClient,
+    timeout: Duration,
+    pub(super) surroundings: Surroundings,
+}
+
+impl Link {
+    pub(super) fn new(Transport { timeout, tls }: &Transport, surroundings: Surroundings) -> Result<Self, Invalid> {
+        let client = ApiClient::new(timeout.0, tls, &surroundings.net, &surroundings.isolated)
+            .map_err(|error| Invalid::worded("tls_cert", error))?;
+        Ok(Self { client, timeout: timeout.0, surroundings })
+    }
+
+    /// An environment variable, trimmed, unless that leaves nothing.
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        (self.surroundings.env)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// The text in the file that `option` names, trimmed.
+    pub(super) async fn read(&self, option: &'static str, path: &str) -> Result<Secret, ProviderError> {
+        let content = read_small_file(option, Path::new(path), &self.surroundings.isolated, self.timeout).await?;
+        match str::from_utf8(&content).map(str::trim) {
+            Ok("") => Err(ProviderError::new(format_args!("the file in `{option}` is empty"))),
+            Ok(text) => Ok(Secret::new(text)),
+            Err(_) => Err(ProviderError::new(format_args!("the file in `{option}` is not UTF-8 text"))),
+        }
+    }
+
+    /// The body of the answer to `call`, if its status is 200.
+    pub(super) async fn ask(&self, step: &Step, call: Call) -> Result<Vec<u8>, ProviderError> {
+        let answer = self.client.send(call, MOST_BYTES).await.map_err(|error| step.failed(error))?;
+        if answer.status == 200 { Ok(answer.body) } else { Err(step.refused(&answer)) }
+    }
+
+    /// Like [`ask`](Self::ask), for an answer in JSON.
+    pub(super) async fn ask_json<T: DeserializeOwned>(&self, step: &Step, call: Call) -> Result<T, ProviderError> {
+        // The parser's own message may quote the answer.
+        serde_json::from_slice(&self.ask(step, call).await?).map_err(|_| step.malformed())
+    }
+}
