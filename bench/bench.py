@@ -23,6 +23,7 @@ sys.path.insert(0, str(CONFORMANCE))
 
 from agent import Agent  # noqa: E402
 from exposition import SECONDS, bodies  # noqa: E402
+from skimming import SkimmingAgent  # noqa: E402
 from targets import free_port  # noqa: E402
 
 
@@ -57,11 +58,16 @@ http {{
   client_body_temp_path {root}/tmp; proxy_temp_path {root}/tmp; fastcgi_temp_path {root}/tmp;
   uwsgi_temp_path {root}/tmp; scgi_temp_path {root}/tmp;
   map $time_iso8601 $second {{ "~:(\\d\\d)[+-]" $1; }}
+  map $http_x_key $number {{ "~^key-(\\d+)$" $1; }}
   server {{
     listen 127.0.0.1:{port} backlog=8192; root {root}; default_type "text/plain; version=0.0.4";
     location /prometheus {{ access_log {root}/tally tally; {encoding} try_files /$second =404; }}
     location /nginx {{ access_log {root}/tally tally; stub_status; }}
     location /httpcheck {{ access_log {root}/tally tally; return 200 "ok"; }}
+    location /keyed {{
+      set $totals "server accepts handled requests\\n 1 1 1 \\nReading: 0 Writing: 1 Waiting: 0 \\n";
+      return 200 "Active connections: $number \\n$totals";
+    }}
     location /write {{ return 204; }}
   }}
 }}
@@ -74,6 +80,7 @@ class Target:
 
     root: Path
     url: str
+    pid: int
 
     def collections(self) -> int:
         return (self.root / "tally").stat().st_size
@@ -108,28 +115,19 @@ def serving(workload: Workload, seed: int) -> Iterator[Target]:
                 (root / f"{second:02}").write_bytes(gzip.compress(body.encode(), 6) if workload.gzip else body.encode())
         encoding = "add_header Content-Encoding gzip;" if workload.gzip else ""
         (root / "nginx.conf").write_text(NGINX.format(root=root, port=port, encoding=encoding))
-        with child("nginx", "-c", root / "nginx.conf"):
+        with child("nginx", "-c", root / "nginx.conf") as nginx:
             time.sleep(0.3)
-            yield Target(root, f"http://127.0.0.1:{port}")
+            yield Target(root, f"http://127.0.0.1:{port}", nginx.pid)
 
 
-class CountingAgent(Agent):
-    """Counts values instead of parsing them, so that the reader is not what is measured."""
+class CountingAgent(SkimmingAgent):
+    """Counts values instead of parsing them."""
 
     values = 0
-    _CONTROL = re.compile(rb"^(?:CONFIG|FUNCTION_RESULT_(?:BEGIN|END)).*\n", re.M)
     _ABOUT_ITSELF = re.compile(rb"\nBEGIN ['\"]?netdata\..*(?:\nSET .*)*")
 
-    def _read(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout
-        rest = b""
-        while chunk := os.read(process.stdout.fileno(), 1 << 20):
-            lines, _, rest = (b"\n" + rest + chunk).rpartition(b"\n")
-            self.values += lines.count(b"\nSET ") - b"".join(self._ABOUT_ITSELF.findall(lines)).count(b"\nSET ")
-            if b"\nCONFIG" in lines or b"\nFUNCTION_RESULT" in lines:
-                with self._lock:
-                    for match in self._CONTROL.finditer(lines + b"\n"):
-                        self.reader.feed(match.group().decode())
+    def skim(self, lines: bytes) -> None:
+        self.values += lines.count(b"\nSET ") - b"".join(self._ABOUT_ITSELF.findall(lines)).count(b"\nSET ")
 
 
 def job(workload: Workload, target: Target, number: int) -> dict[str, object]:

@@ -5,9 +5,7 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +16,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "conformance"))
 
-from agent import Agent, Call
+from agent import Call
+from skimming import SkimmingAgent
 from wire import Result
 
 HEALTHY = 200
@@ -27,10 +26,9 @@ CALLS_PER_SECOND = 50
 LEAST_KEPT, MOST_P99_MS = 0.99, 100
 
 
-class TimingAgent(Agent):
-    """Notes when samples and answers arrive, and parses no more than that takes."""
+class TimingAgent(SkimmingAgent):
+    """Notes when samples and answers arrive."""
 
-    _CONTROL = re.compile(rb"^(?:CONFIG|FUNCTION_RESULT_(?:BEGIN|END)).*\n", re.M)
     _SAMPLE = re.compile(rb"^BEGIN '?actor_(well\d+)\.", re.M)
 
     def __init__(self, binary: Path, root: Path) -> None:
@@ -39,17 +37,10 @@ class TimingAgent(Agent):
         self.seconds: defaultdict[bytes, set[int]] = defaultdict(set)
         self.answered: dict[str, float] = {}
 
-    def _read(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout
-        rest = b""
-        while chunk := os.read(process.stdout.fileno(), 1 << 20):
-            second = int(time.time())
-            lines, _, rest = (rest + chunk).rpartition(b"\n")
-            with self._lock:
-                for match in self._CONTROL.finditer(lines + b"\n"):
-                    self.reader.feed(match.group().decode())
-                for job in self._SAMPLE.findall(lines):
-                    self.seconds[job].add(second)
+    def skim(self, lines: bytes) -> None:
+        second = int(time.time())
+        for job in self._SAMPLE.findall(lines):
+            self.seconds[job].add(second)
 
     def _on_result(self, uid: str, result: Result) -> None:
         self.answered[uid] = time.monotonic()
