@@ -29,6 +29,7 @@ mod frame;
 mod hosts;
 mod labels;
 mod loss;
+mod mask;
 mod origin;
 mod route;
 mod samples;

@@ -1,8 +1,8 @@
 //! What a collection left out, so that nothing is dropped in silence.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-use gleaner_wire::field::cut;
+use gleaner_config::Quote;
 
 /// Why something that the target reported is on no chart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ pub struct Lost {
     pub loss: Loss,
     /// How many series, lines, charts, dimensions or hosts.
     pub count: u64,
-    /// The first of them.
+    /// The first of them. What the target wrote stands in it as a [`Quote`].
     pub example: String,
 }
 
@@ -102,12 +102,18 @@ const MAX_EXAMPLE: usize = 300;
 pub(crate) struct Losses(Vec<Lost>);
 
 impl Losses {
+    /// `example` is the target's text.
     pub(crate) fn add(&mut self, loss: Loss, count: usize, example: impl Display) {
+        self.explain(loss, count, fmt::from_fn(|f| Quote(Quote::shorten(&example.to_string(), MAX_EXAMPLE)).fmt(f)));
+    }
+
+    /// `reason` is in our own words.
+    pub(crate) fn explain(&mut self, loss: Loss, count: usize, reason: impl Display) {
         let count = count as u64;
         match self.0.iter_mut().find(|lost| lost.loss == loss) {
             Some(lost) => lost.count += count,
             None if count == 0 => {}
-            None => self.0.push(Lost { loss, count, example: cut(&example.to_string(), MAX_EXAMPLE).to_owned() }),
+            None => self.0.push(Lost { loss, count, example: reason.to_string() }),
         }
     }
 

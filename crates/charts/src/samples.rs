@@ -1,5 +1,6 @@
 //! One job's staged values and charts.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::mem;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::declared::Chart;
 use crate::frame::Frame;
 use crate::hosts::{Hosts, MAX_GUESTS};
 use crate::loss::{Loss, Losses, Lost};
+use crate::mask::Mask;
 use crate::origin::Origin;
 use crate::scope::Scope;
 use crate::store::Store;
@@ -93,8 +95,15 @@ impl Samples {
     }
 
     /// Records that `count` things the target reported were left out. The host logs and charts it.
+    ///
+    /// `example` is the first of them as the target wrote it, and becomes a [`Quote`](gleaner_config::Quote).
     pub fn lose(&mut self, loss: Loss, count: usize, example: impl Display) {
         self.staged_losses.add(loss, count, example);
+    }
+
+    /// The same with a reason in the collector's own words, which is always shown.
+    pub fn lose_because(&mut self, loss: Loss, count: usize, reason: impl Display) {
+        self.staged_losses.explain(loss, count, reason);
     }
 }
 
@@ -103,6 +112,11 @@ impl Samples {
     /// Starts with no chart.
     pub fn new(origin: Origin) -> Self {
         Self { own: Scope::new(origin), hosts: None, staged_losses: Losses::default(), losses: Losses::default() }
+    }
+
+    /// Passes the names and labels of all later charts and series through `mask`, which lends what it leaves unchanged.
+    pub fn conceal(&mut self, mask: impl Fn(&str) -> Cow<'_, str> + Send + Sync + 'static) {
+        self.own.conceal(Mask(Arc::new(mask)));
     }
 
     /// Files the job's own charts under this virtual node from the next frame on, unless the collector has

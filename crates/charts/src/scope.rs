@@ -2,6 +2,7 @@
 
 use crate::declared::{Chart, Declared};
 use crate::loss::Losses;
+use crate::mask::Mask;
 use crate::origin::Origin;
 use crate::store::{Limits, Store};
 use crate::table::{ChartKey, Slot, Table};
@@ -15,6 +16,7 @@ pub struct Scope {
     pub(crate) table: Table,
     declared: Declared,
     store: Option<Box<Store>>,
+    mask: Option<Mask>,
 }
 
 impl Scope {
@@ -24,7 +26,10 @@ impl Scope {
     }
 
     /// See [`Samples::declare`](crate::Samples::declare).
-    pub fn declare(&mut self, chart: Chart) -> ChartKey {
+    pub fn declare(&mut self, mut chart: Chart) -> ChartKey {
+        if let Some(mask) = &self.mask {
+            chart.conceal(mask);
+        }
         self.declared.declare(chart, &mut self.table)
     }
 
@@ -47,17 +52,24 @@ impl Scope {
 
     /// The host's metric store. It starts with the layout that the job's own has, and is under the job's limits.
     pub fn metrics(&mut self) -> &mut Store {
-        self.store.get_or_insert_default()
+        self.store.get_or_insert_with(|| Box::new(Store::masked(self.mask.clone())))
     }
 
     pub(crate) fn new(origin: Origin) -> Self {
-        Self { declared: Declared::new(origin.priority), table: Table::new(origin), store: None }
+        Self { declared: Declared::new(origin.priority), table: Table::new(origin), store: None, mask: None }
+    }
+
+    pub(crate) fn conceal(&mut self, mask: Mask) {
+        if let Some(store) = &mut self.store {
+            store.mask = Some(mask.clone());
+        }
+        self.mask = Some(mask);
     }
 
     /// An empty scope of the same job.
     pub(crate) fn sibling(&self) -> Self {
         let store = self.store.as_ref().map(|store| Box::new(store.sibling()));
-        Self { store, ..Self::new(self.table.origin().clone()) }
+        Self { store, mask: self.mask.clone(), ..Self::new(self.table.origin().clone()) }
     }
 
     pub(crate) fn limits(&self) -> Limits {

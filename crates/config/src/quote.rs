@@ -20,7 +20,7 @@ impl Quote {
     /// The mark after the text.
     pub const CLOSE: char = '»';
     /// Ends any text that was cut short, perhaps in the middle of a credential.
-    pub const CUT: char = '…';
+    pub const CUT: &str = "…";
 
     /// `text` in about `bytes` at most, and marked if that is not all of it.
     pub fn shorten(text: &str, bytes: usize) -> String {

@@ -3,7 +3,6 @@
 //! Tests use it with a [`Server`] that stands in for the target.
 
 use std::convert::Infallible;
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,7 +19,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::net::TcpListener;
 
-use crate::{Bundle, Env, Instance, Module, Result, Shared};
+use crate::{Bundle, Env, Error, Instance, Module, Result, Shared};
 
 /// One job, collected on demand.
 pub struct Bench {
@@ -46,7 +45,7 @@ impl Bench {
     pub async fn start(module: &Module, options: &Node, env: &Env) -> Result<Self> {
         let (blueprint, warnings) = module.configure(options)?;
         if let Some(warning) = warnings.first() {
-            return Err(io::Error::other(warning.to_string()).into());
+            return Err(Error::new(warning.to_string()));
         }
         let origin = Origin { update_every: module.update_every(), ..Origin::new(module.name(), &env.job) };
         let (mut samples, started) = (Samples::new(origin), Instant::now());
@@ -69,7 +68,7 @@ impl Bench {
     /// Collects once. Fails too on a line that the daemon would refuse or misread.
     pub async fn collect(&mut self) -> Result<()> {
         if self.function_only {
-            return Err(io::Error::other("a `function_only` job is never collected").into());
+            return Err(Error::new("a `function_only` job is never collected"));
         }
         let started = Instant::now();
         self.instance.collect(&mut self.samples).await.inspect_err(|_| self.samples.discard())?;

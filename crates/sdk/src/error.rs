@@ -1,21 +1,34 @@
 //! Why a job does not start, or a collection gives nothing.
 
-use std::fmt;
+use std::{fmt, io};
+
+use gleaner_config::Quote;
 
 /// The result of a collector's methods.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Any error, by way of `?`. Operators see its text: name the cause and the fix, and never a credential.
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// What operators are told of a failure.
+///
+/// [`Error::new`] takes the collector's own wording, which is always shown. `?` takes any other error as a [`Quote`],
+/// which is withheld from a job with references, unless it comes from this SDK or is a code of the operating system.
 #[derive(Debug)]
 pub struct Error {
-    cause: Box<dyn std::error::Error + Send + Sync>,
+    cause: Cause,
+    is_own_wording: bool,
     is_invalid_config: bool,
 }
 
 impl Error {
-    /// An error that only a change of the job's options can end, so that trying again is of no use.
-    pub fn invalid_config(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
-        Self { is_invalid_config: true, ..cause.into() }
+    /// An error in the collector's own words. Name the cause and the fix, and put any other text in a [`Quote`].
+    pub fn new(cause: impl Into<Cause>) -> Self {
+        Self { cause: cause.into(), is_own_wording: true, is_invalid_config: false }
+    }
+
+    /// The same for one that only a change of the job's options can end, so that trying again is of no use.
+    pub fn invalid_config(cause: impl Into<Cause>) -> Self {
+        Self { is_invalid_config: true, ..Self::new(cause) }
     }
 
     /// Whether it was made by [`Error::invalid_config`], or is such an error of the HTTP client.
@@ -31,12 +44,17 @@ impl Error {
 
 impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
     fn from(cause: E) -> Self {
-        Self { cause: Box::new(cause), is_invalid_config: false }
+        let cause: Cause = Box::new(cause);
+        let is_own_wording = cause.is::<gleaner_net::Error>()
+            || cause.is::<gleaner_config::Error>()
+            || cause.is::<gleaner_runtime::Error>()
+            || cause.downcast_ref().and_then(io::Error::raw_os_error).is_some();
+        Self { cause, is_own_wording, is_invalid_config: false }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.cause.fmt(f)
+        if self.is_own_wording { self.cause.fmt(f) } else { Quote(&self.cause).fmt(f) }
     }
 }

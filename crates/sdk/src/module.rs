@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use gleaner_charts::Samples;
-use gleaner_config::{CommonKeys, Decoder, Node, Warning};
+use gleaner_config::{CommonKeys, Credential, Decoder, Node, Warning};
 use serde_json::Value;
 
 use crate::function::{Bundle, Functions};
@@ -71,6 +71,11 @@ impl Module {
     pub fn configure(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error> {
         self.reader.read(options)
     }
+
+    /// The credentials among a job's options, whether or not those are valid.
+    pub fn credentials<'a>(&self, options: &'a Node) -> Vec<Credential<'a>> {
+        self.reader.credentials(options)
+    }
 }
 
 /// A job's options, found to be of the right form.
@@ -126,6 +131,7 @@ impl Instance {
 
 trait ReadOptions: Send + Sync {
     fn schema(&self) -> &Value;
+    fn credentials<'a>(&self, options: &'a Node) -> Vec<Credential<'a>>;
     fn read(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error>;
 }
 
@@ -140,6 +146,10 @@ impl<C: Collector> OptionReader<C> {
 impl<C: Collector> ReadOptions for OptionReader<C> {
     fn schema(&self) -> &Value {
         self.decoder().schema()
+    }
+
+    fn credentials<'a>(&self, options: &'a Node) -> Vec<Credential<'a>> {
+        self.decoder().credentials(options)
     }
 
     fn read(&self, options: &Node) -> Result<(Blueprint, Vec<Warning>), gleaner_config::Error> {

@@ -132,7 +132,7 @@ fn a_bench_shows_each_good_collection_and_nothing_of_a_failed_one() {
 
         bench.collect().await.unwrap();
         assert_eq!(values(&bench), [None, Some(6.0)]);
-        assert_eq!(bench.losses().map(|lost| lost.example.as_str()).collect::<Vec<_>>(), ["rye"]);
+        assert_eq!(bench.losses().map(|lost| lost.example.as_str()).collect::<Vec<_>>(), ["«rye»"]);
     });
 }
 

@@ -1,43 +1,92 @@
-//! Keeping resolved values out of messages.
+//! Keeping credentials out of messages and charts.
 
-use std::collections::BTreeSet;
+mod known;
+mod view;
+
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use gleaner_config::{Credential, Quote};
+
+use self::known::{Known, Place};
+use self::view::View;
+
 const MASK: &str = "[secret]";
+const CUT: &[u8] = Quote::CUT.as_bytes();
+const WITHHELD: &str = "withheld, as references are in use";
+/// The most of a message that is kept, which bounds the time that it takes.
+const LONGEST: usize = 4096;
 
-/// A shorter value is masked only as a whole word, so that a resolved `1` leaves `401` readable.
-const DISTINCTIVE: usize = 4;
-
-/// Masks the values that a configuration's references gave. The default knows none, and a clone is cheap.
+/// Masks the credentials of one configuration. The default knows none, and a clone is cheap.
 ///
-/// It finds each line of each value in either case of ASCII, as it is, percent-encoded or with backslash escapes. It
-/// cannot find one that was cut short, hashed or put in Base64, so a target's own words are better not shown at all.
+/// It finds each line of each value in either case of ASCII: as it is, percent-encoded, with backslash escapes, in
+/// Base64, or cut short by us. A target can garble one in other ways, so with references a [`Quote`] is not shown at all.
+///
+/// Masking an ordinary word would spoil our own messages and the ids of charts, so how far a value is followed depends
+/// on how likely it is to be one:
+///
+/// | The value | In a quote | In other text | In a chart |
+/// | --- | --- | --- | --- |
+/// | Looks generated: a word of 16 bytes with letters and digits | yes | yes | yes |
+/// | A [certain](Credential::Certain) one of 8 bytes, not all lower-case letters | yes | yes | yes |
+/// | Any other certain one, or whatever a reference gave | yes | yes | no |
+/// | A [possible](Credential::Possible) one | yes | no | no |
 #[derive(Clone, Default)]
 pub struct Scrubber {
-    secrets: Arc<[Box<str>]>,
+    known: Option<Arc<Known>>,
+    withholds: bool,
 }
 
 impl Scrubber {
+    /// Knows what references gave.
     pub(crate) fn new<'v>(values: impl Iterator<Item = &'v str>) -> Self {
-        let lines: BTreeSet<_> = values.flat_map(str::lines).map(str::trim).filter(|line| !line.is_empty()).collect();
-        Self { secrets: lines.into_iter().map(Box::from).collect() }
+        let scrubber = Self::default().learn(values.map(|value| (value, Place::Message)));
+        Self { withholds: scrubber.known.is_some(), ..scrubber }
     }
 
-    /// `text` with `[secret]` in place of each value. Values that overlap share one mask.
+    /// Also knows these, which a decoder has found among the options. It costs nothing if there are none.
+    #[must_use]
+    pub fn with(self, credentials: &[Credential<'_>]) -> Self {
+        self.learn(credentials.iter().map(|&credential| match credential {
+            Credential::Certain(text) => (text, Place::Chart),
+            Credential::Possible(text) => (text, Place::Quote),
+        }))
+    }
+
+    /// A message with `[secret]` in place of each value. Values that overlap share one mask.
     pub fn scrub(&self, text: &str) -> String {
-        let mut clean = String::with_capacity(text.len());
-        let mut masked_until = 0;
-        for (at, character) in text.char_indices() {
-            let end = self.secrets.iter().filter_map(|secret| end_of(secret, text.as_bytes(), at)).max();
-            match end {
-                _ if at < masked_until => {}
-                Some(_) => clean.push_str(MASK),
-                None => clean.push(character),
-            }
-            masked_until = masked_until.max(end.unwrap_or_default());
+        let Some(known) = &self.known else { return text.to_owned() };
+        let text = Quote::shorten(text, LONGEST);
+        let (mut clean, mut rest) = (String::with_capacity(text.len()), &*text);
+        // The marks are found first: a value that holds one must not mask it, and so lay a quote open.
+        while let Some((before, quote)) = rest.split_once(Quote::OPEN) {
+            let (quote, after) = quote.split_once(Quote::CLOSE).unwrap_or((quote, ""));
+            clean += &mask(known, before, Place::Message);
+            clean.push(Quote::OPEN);
+            clean += &if self.withholds { WITHHELD.into() } else { mask(known, quote, Place::Quote) };
+            clean.push(Quote::CLOSE);
+            rest = after;
         }
-        clean
+        clean + &mask(known, rest, Place::Message)
+    }
+
+    /// What masks the names and labels of charts, unless there is nothing to mask there.
+    pub fn for_charts(&self) -> Option<impl Fn(&str) -> Cow<'_, str> + Send + Sync + use<>> {
+        fn lending<F: Fn(&str) -> Cow<'_, str>>(function: F) -> F {
+            function
+        }
+        let known = self.known.clone().filter(|known| known.reaches(Place::Chart))?;
+        Some(lending(move |text| mask(&known, text, Place::Chart)))
+    }
+
+    fn learn<'v>(self, values: impl Iterator<Item = (&'v str, Place)>) -> Self {
+        let mut values = values.peekable();
+        if values.peek().is_none() {
+            return self;
+        }
+        let known = self.known.map(Arc::unwrap_or_clone).unwrap_or_default();
+        Self { known: Some(Arc::new(known.with(values))), ..self }
     }
 }
 
@@ -47,52 +96,25 @@ impl fmt::Debug for Scrubber {
     }
 }
 
-/// Where `secret` ends, if it starts at `start`.
-fn end_of(secret: &str, text: &[u8], start: usize) -> Option<usize> {
-    let rest = &text[start..];
-    let as_it_is = secret.bytes().try_fold(rest, strip_plain);
-    let escaped = secret.bytes().try_fold(rest, |rest, byte| strip_escaped(rest, byte).or(strip_plain(rest, byte)));
-    let after = escaped.or(as_it_is)?;
-    let is_in_word = text[..start].last().into_iter().chain(after.first()).any(u8::is_ascii_alphanumeric);
-    (secret.len() >= DISTINCTIVE || !is_in_word).then_some(text.len() - after.len())
-}
-
-fn strip_plain(text: &[u8], byte: u8) -> Option<&[u8]> {
-    text.split_first().filter(|(first, _)| first.eq_ignore_ascii_case(&byte)).map(|(_, rest)| rest)
-}
-
-fn strip_escaped(text: &[u8], byte: u8) -> Option<&[u8]> {
-    match (text, byte) {
-        ([b'%', high, low, rest @ ..], _) => {
-            let digit = |digit: &u8| char::from(*digit).to_digit(16);
-            (digit(high)? * 16 + digit(low)? == u32::from(byte)).then_some(rest)
-        }
-        ([b'\\', b't', rest @ ..], b'\t') | ([b'+', rest @ ..], b' ') => Some(rest),
-        ([b'\\', rest @ ..], b'\\' | b'"' | b'\'') => strip_plain(rest, byte),
-        _ => None,
+fn mask<'t>(known: &Known, text: &'t str, place: Place) -> Cow<'t, str> {
+    let mut spans = Vec::new();
+    View::each(text, |view| spans.extend(known.find(view.bytes(), place).map(|span| view.source(span))));
+    if spans.is_empty() {
+        return text.into();
     }
+    // A message may pass here twice, and the password may be `secret`.
+    spans.extend(text.match_indices(MASK).map(|(at, _)| at..at + MASK.len()));
+    spans.sort_unstable_by_key(|span| span.start);
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        let (start, end) = (text.floor_char_boundary(span.start), text.ceil_char_boundary(span.end));
+        if start >= done {
+            clean.extend([&text[done..start], MASK]);
+        }
+        done = done.max(end);
+    }
+    (clean + &text[done..]).into()
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_value_is_masked_in_the_forms_that_messages_give_it() {
-        #[rustfmt::skip]
-        let cases: &[(&str, &[&str], &str, &str)] = &[
-            ("as it is",          &["hunter2"],      "bad hunter2!",        "bad [secret]!"),
-            ("as a host name",    &["Db.Lan"],       "no db.lan",           "no [secret]"),
-            ("partly encoded",    &["p@ss é"],       "/p@ss%20%c3%A9?",     "/[secret]?"),
-            ("holding an escape", &["a%25b"],        "a%25b a%2525b",       "[secret] [secret]"),
-            ("quoted",            &[r#"a"b\c"#],     r#""a\"b\\c""#,        r#""[secret]""#),
-            ("line by line",      &["first\nlast"],  r"first\nlast",        r"[secret]\n[secret]"),
-            ("overlapping",       &["abcd", "cdef"], "<abcdef>",            "<[secret]>"),
-            ("short",             &["1"],            "401 for 1",           "401 for [secret]"),
-            ("empty",             &[""],             "печь",                "печь"),
-        ];
-        for (name, values, text, want) in cases {
-            assert_eq!(Scrubber::new(values.iter().copied()).scrub(text), *want, "{name}");
-        }
-    }
-}
+mod tests;

@@ -8,6 +8,7 @@ use gleaner_wire::id::Fingerprint;
 use smallvec::SmallVec;
 
 use crate::labels::Labels;
+use crate::mask::Mask;
 use crate::share::share;
 use crate::table::{ChartKey, ChartShape, Lifetime, Number, Order, Slot, Style, Table, Wish};
 
@@ -96,6 +97,19 @@ impl Chart {
     /// Adds a [`Dimension::counter`].
     pub fn counter(self, key: impl Into<Text>) -> Self {
         self.dimension(Dimension::counter(key))
+    }
+
+    /// The keys of dimensions stay, since only the collector sees them.
+    pub(crate) fn conceal(&mut self, mask: &Mask) {
+        let ChartShape { title, units, family, context, .. } = &mut self.shape;
+        let labels = self.labels.iter_mut().flat_map(|(key, value)| [key, value]);
+        let names =
+            self.dimensions.iter_mut().map(|Dimension { key, name, .. }| name.get_or_insert_with(|| key.clone()));
+        [&mut self.id, title, units, family, context]
+            .into_iter()
+            .chain(labels)
+            .chain(names)
+            .for_each(|text| mask.apply(text));
     }
 }
 

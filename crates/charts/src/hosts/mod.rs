@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashSet;
-use gleaner_config::Vnode;
+use gleaner_config::{Quote, Vnode};
 use gleaner_wire::host::{Guid, Host, InvalidHost};
 
 pub(crate) use self::seat::Seat;
@@ -99,7 +99,7 @@ impl Hosts {
         let contested = home.host().map(|host| host.guid()).filter(|guid| self.taken.contains(guid));
         let rival = contested.and_then(|guid| self.guests.iter().find(|(_, guest)| guest.host.guid() == guid));
         if let Some(key) = rival.map(|(key, _)| key.clone()) {
-            losses.add(Loss::BadHost, 1, format_args!("{key:?} has the GUID of the job's own host"));
+            losses.explain(Loss::BadHost, 1, format_args!("{} has the GUID of the job's own host", Quote(&key)));
             self.remove(&key);
         }
         self.home = home;
@@ -110,7 +110,7 @@ impl Hosts {
         let (guid, earlier) = (host.guid(), self.guests.get(key).map(|guest| guest.host.guid()));
         if earlier != Some(guid) {
             if self.taken.contains(&guid) || self.home.host().is_some_and(|home| home.guid() == guid) {
-                losses.add(Loss::BadHost, 1, format_args!("{key:?} has the GUID of another host, {guid}"));
+                losses.explain(Loss::BadHost, 1, format_args!("{} has the GUID of another host, {guid}", Quote(key)));
                 // Letting go of its earlier GUID lets two hosts swap theirs.
                 self.remove(key);
                 return None;
@@ -175,7 +175,7 @@ impl Hosts {
         let admitted = own.admitted() + self.guests.values().map(|guest| guest.scope.admitted()).sum::<usize>();
         let mut budget = Budget { limits: own.limits(), admitted };
         let own = if let Home::Invalid(reason) = &self.home {
-            losses.add(Loss::BadHost, 1, reason);
+            losses.explain(Loss::BadHost, 1, reason);
             self.seat.vacate(&mut own.table, &mut departures);
             own.discard();
             None

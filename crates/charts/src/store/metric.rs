@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use gleaner_wire::chart::Algorithm;
 
+use crate::mask::Mask;
 use crate::origin::DEFAULT_PRIORITY;
 
 /// What a metric's values mean.
@@ -57,6 +58,12 @@ impl<'a> Metric<'a> {
     pub(super) fn to_static(&self) -> Metric<'static> {
         let texts = [&self.name, &self.description, &self.unit, &self.family];
         let [name, description, unit, family] = texts.map(|text| Cow::Owned(text.to_string()));
+        Metric { name, description, unit, family, ..*self }
+    }
+
+    pub(super) fn masked<'s>(&'s self, mask: &Mask) -> Metric<'s> {
+        let texts = [&self.name, &self.description, &self.unit, &self.family];
+        let [name, description, unit, family] = texts.map(|text| mask.over(text));
         Metric { name, description, unit, family, ..*self }
     }
 

@@ -20,6 +20,7 @@ pub use self::metric::{Metric, MetricKind, Part};
 use self::series::{Cycle, Series, Verdict};
 use crate::labels::Labels;
 use crate::loss::{Loss, Losses};
+use crate::mask::Mask;
 use crate::route::{GeneratedShapes, Layout, Route, Router, Source};
 use crate::share::share;
 use crate::table::{Table, unlist};
@@ -62,6 +63,7 @@ pub struct Store {
     router: Router,
     cycle: Cycle,
     packed: Vec<u8>,
+    pub(crate) mask: Option<Mask>,
 }
 
 impl Default for Store {
@@ -77,6 +79,7 @@ impl Default for Store {
             router: Router::new(Layout::new("").generating(RETENTION.into())),
             cycle: 1,
             packed: Vec::new(),
+            mask: None,
         }
     }
 }
@@ -124,18 +127,16 @@ impl Store {
 
     /// Finds or adds a series. The labels may come in any order, but no key twice.
     pub fn series(&mut self, metric: &Metric<'_>, labels: &[(impl AsRef<str>, impl AsRef<str>)]) -> SeriesKey {
-        let family = self.family(metric);
         Labels::pack(labels, &mut self.packed);
-        let hash = self.hasher.hash_one((family, self.packed.as_slice()));
-        let is_it = |series: &Series| series.family == family && series.labels.packed() == self.packed;
-        if let Some(&key) = self.by_labels.find(hash, |&key| is_it(&self.series[key])) {
+        let Some(mask) = &self.mask else { return self.find_or_add(metric) };
+        // Only masked series are kept, so one that is found needs no mask.
+        if let Some(key) = self.find_family(metric).and_then(|family| self.find(family).ok()) {
             return key;
         }
-        let key = self.series.insert(Series::new(family, metric.kind, Labels::from_packed(&self.packed)));
-        self.by_labels.insert_unique(hash, key, |&key| hash_of(&self.series[key], &self.hasher));
-        self.families[family].series += 1;
-        self.waiting.push(key);
-        key
+        let labels: Vec<_> =
+            labels.iter().map(|(key, value)| (mask.over(key.as_ref()), mask.over(value.as_ref()))).collect();
+        Labels::pack(&labels, &mut self.packed);
+        self.find_or_add(&metric.masked(mask))
     }
 
     /// Writes one part of a series. Returns false, and writes nothing, if the series has been forgotten.
@@ -166,9 +167,13 @@ impl Store {
         self.next_cycle();
     }
 
+    pub(crate) fn masked(mask: Option<Mask>) -> Self {
+        Self { mask, ..Self::default() }
+    }
+
     /// An empty store with the same layout.
     pub(crate) fn sibling(&self) -> Self {
-        Self { router: Router::new(self.router.layout().clone()), ..Self::default() }
+        Self { router: Router::new(self.router.layout().clone()), ..Self::masked(self.mask.clone()) }
     }
 
     pub(crate) fn limits(&self) -> Limits {
@@ -248,6 +253,24 @@ impl Store {
             }
         }
         promotion.finish(table);
+    }
+
+    /// The series with the labels that were packed last, or else its hash.
+    fn find(&self, family: FamilyKey) -> Result<SeriesKey, u64> {
+        let hash = self.hasher.hash_one((family, self.packed.as_slice()));
+        let is_it = |series: &Series| series.family == family && series.labels.packed() == self.packed;
+        self.by_labels.find(hash, |&key| is_it(&self.series[key])).copied().ok_or(hash)
+    }
+
+    fn find_or_add(&mut self, metric: &Metric<'_>) -> SeriesKey {
+        let family = self.family(metric);
+        self.find(family).unwrap_or_else(|hash| {
+            let key = self.series.insert(Series::new(family, metric.kind, Labels::from_packed(&self.packed)));
+            self.by_labels.insert_unique(hash, key, |&key| hash_of(&self.series[key], &self.hasher));
+            self.families[family].series += 1;
+            self.waiting.push(key);
+            key
+        })
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = FamilyKey> {

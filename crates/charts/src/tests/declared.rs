@@ -227,7 +227,7 @@ fn losses_add_up_by_reason_and_last_for_one_collection() {
     job.out.lose(Loss::BadLine, 3, "later");
     job.render();
     assert_eq!(job.losses(), [(Loss::BadLine, 5)]);
-    assert_eq!(job.out.losses().next().unwrap().example, "☃".repeat(100));
+    assert_eq!(job.out.losses().next().unwrap().example, format!("«{}…»", "☃".repeat(100)));
     job.render();
     assert_eq!(job.losses(), []);
 }

@@ -60,7 +60,7 @@ fn each_loss_is_put_down_to_its_own_limit_with_an_example() {
     let mut job = job(3, 2);
     assert_eq!(collect(&mut job, "a1 a2 b1 b2 b3 b4"), "a1 a2 b1");
     let losses: Vec<_> = job.out.losses().map(|lost| (lost.loss, lost.count, lost.example.as_str())).collect();
-    assert_eq!(losses, [(Loss::SeriesLimit, 1, r#"b{i="2"}"#), (Loss::MetricLimit, 2, r#"b{i="3"}"#)]);
+    assert_eq!(losses, [(Loss::SeriesLimit, 1, r#"«b{i="2"}»"#), (Loss::MetricLimit, 2, r#"«b{i="3"}»"#)]);
 }
 
 #[test]

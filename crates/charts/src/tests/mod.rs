@@ -10,6 +10,7 @@ mod kinds;
 mod layout;
 mod lifecycle;
 mod limits;
+mod masks;
 mod memory;
 mod old_daemons;
 mod templated;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gleaner_sdk::charts::{Chart, Dimension, Samples};
 use gleaner_sdk::net::{HttpClient, HttpOptions, RedactedUrl};
-use gleaner_sdk::{Collector, Env, Result};
+use gleaner_sdk::{Collector, Env, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ impl Collector for Nginx {
 
     async fn collect(&mut self, out: &mut Samples) -> Result<()> {
         let page = self.0.text(MAX_PAGE).await?;
-        Ok(read(&page, out).ok_or_else(|| NotStubStatus(self.0.url().clone()))?)
+        read(&page, out).ok_or_else(|| Error::new(NotStubStatus(self.0.url().clone())))
     }
 
     fn timeout(config: &Config) -> Duration {

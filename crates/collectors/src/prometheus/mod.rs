@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gleaner_sdk::charts::{Loss, Samples};
+use gleaner_sdk::config::Quote;
 use gleaner_sdk::{Collector, Env, Error, Result, log};
 
 use self::config::{Config, ProfileChoice};
@@ -62,9 +63,9 @@ enum Unusable {
     #[error("no metric of {0} starts with `{1}`; check `url` and `expected_prefix`")]
     OtherPrefix(String, String),
     #[error(
-        "relabeling takes `{0}` apart; it must treat all parts of a histogram or summary alike, and keep its series apart"
+        "relabeling takes {0} apart; it must treat all parts of a histogram or summary alike, and keep its series apart"
     )]
-    BrokenUp(String),
+    BrokenUp(Quote<String>),
     #[error(
         "nothing of {0} can be charted: all is left out by `selector` or `relabeling`, is an `_info`, or is no number"
     )]
@@ -103,9 +104,13 @@ impl Collector for Prometheus {
         let ends_series = |sample: &Sample| !matches!(sample.role, Role::Member(_, Member::Point | Member::Sum, _));
         out.metrics().reserve(self.scrape.samples().filter(ends_series).count());
         if let Some(name) = self.feed(out) {
-            return Err(Unusable::BrokenUp(name).into());
+            return Err(Error::new(Unusable::BrokenUp(Quote(name))));
         }
-        if out.metrics().has_values() { Ok(()) } else { Err(Unusable::NothingToChart(self.source.to_string()).into()) }
+        if out.metrics().has_values() {
+            Ok(())
+        } else {
+            Err(Error::new(Unusable::NothingToChart(self.source.to_string())))
+        }
     }
 
     async fn collect(&mut self, out: &mut Samples) -> Result<()> {
@@ -127,14 +132,13 @@ impl Prometheus {
         }
         let wanted = |series: &text::Series<'_>, role| pipeline.selects(series, role);
         let transfer = source.read(|chunk| scrape.read(chunk, &wanted)).await;
-        let extent = transfer.map_err(|error| {
-            if error.is_too_large() { Error::from(Unusable::TooLarge(error)) } else { error.into() }
-        })?;
+        let extent = transfer
+            .map_err(|error| if error.is_too_large() { Error::new(Unusable::TooLarge(error)) } else { error.into() })?;
         scrape.end(extent, &wanted);
         match (scrape.samples().next(), scrape.bad()) {
             (Some(_), _) => Ok(()),
-            (None, Some(bad)) => Err(Unusable::OtherFormat(source.to_string(), bad).into()),
-            (None, None) => Err(Unusable::Empty(source.to_string()).into()),
+            (None, Some(bad)) => Err(Error::new(Unusable::OtherFormat(source.to_string(), bad))),
+            (None, None) => Err(Error::new(Unusable::Empty(source.to_string()))),
         }
     }
 
@@ -149,9 +153,9 @@ impl Prometheus {
             }
         }
         if !setup.expected_prefix.is_empty() && !metrics.iter().any(|name| name.starts_with(&setup.expected_prefix)) {
-            return Err(Unusable::OtherPrefix(source.to_string(), setup.expected_prefix.clone()).into());
+            return Err(Error::new(Unusable::OtherPrefix(source.to_string(), setup.expected_prefix.clone())));
         }
-        pipeline.profiles = setup.catalog.choose(&setup.choice, &metrics)?;
+        pipeline.profiles = setup.catalog.choose(&setup.choice, &metrics).map_err(Error::new)?;
         if !pipeline.profiles.is_empty() {
             let names: Vec<_> = pipeline.profiles.iter().map(|profile| &*profile.name).collect();
             log::info!("using the profiles {}", names.join(", "));
@@ -164,7 +168,7 @@ impl Prometheus {
     fn feed(&mut self, out: &mut Samples) -> Option<String> {
         for (loss, skipped) in [(Loss::BadLine, self.scrape.bad()), (Loss::SeriesLimit, self.scrape.over_budget())] {
             if let Some(skipped) = skipped {
-                out.lose(loss, skipped.count, skipped);
+                out.lose_because(loss, skipped.count, skipped);
             }
         }
         self.routes.feed(&self.scrape, &self.pipeline, out)

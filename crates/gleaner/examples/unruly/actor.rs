@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gleaner::sdk::charts::{Chart, Samples};
+use gleaner::sdk::config::Secret;
 use gleaner::sdk::function::{Column, Functions, Method, Refusal, Request, Table};
 use gleaner::sdk::{Collector, Env, Result};
 
@@ -14,7 +15,7 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "cue::read_name")]
     cue: String,
     /// Only its length is charted.
-    password: String,
+    password: Secret,
 }
 
 pub(crate) struct Actor {
@@ -41,7 +42,7 @@ impl Collector for Actor {
     type Config = Config;
 
     async fn new(config: Config, env: &Env, out: &mut Samples) -> Result<Self> {
-        let cue = Cue { name: config.cue, password: config.password };
+        let cue = Cue { name: config.cue, password: config.password.expose().to_owned() };
         cue.act("new")?;
         if !cue.password.is_empty() {
             let cue = cue.clone();

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, hint, thread};
 
+use gleaner::sdk::log;
 use serde::{Deserialize, Deserializer};
 
 const GLANCE: Duration = Duration::from_millis(20);
@@ -16,7 +17,7 @@ const GLANCE: Duration = Duration::from_millis(20);
 pub(crate) struct Cue {
     /// With none, it always behaves.
     pub(crate) name: String,
-    /// Quoted in every panic and error, as a careless collector would.
+    /// Repeated in the log and in every panic and error, as a careless collector would.
     pub(crate) password: String,
 }
 
@@ -32,6 +33,9 @@ impl Cue {
         let file = format!("{}.{phase}", self.name);
         let Ok(fault) = fs::read_to_string(&file) else { return Ok(()) };
         io::stderr().write_all(format!("cue: {file}\n").as_bytes())?;
+        if !self.password.is_empty() {
+            log::debug!(password = self.password, "logging in with `{}`", self.password);
+        }
         let pass_time: fn() = match &*fault {
             "block" => || thread::sleep(GLANCE),
             "spin" => || (0..100_000).for_each(|_| hint::spin_loop()),

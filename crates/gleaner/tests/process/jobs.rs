@@ -65,16 +65,22 @@ fn a_function_only_job_answers_calls_and_is_never_collected() {
 }
 
 #[test]
-fn a_resolved_value_reaches_the_collector_and_nobody_else() {
+fn a_password_reaches_a_careless_collector_and_nobody_else() {
     let phases = ["isolated", "check", "collection", "function", "cleanup"];
-    each(phases.into_iter().flat_map(|phase| [(phase, "fail"), (phase, "panic")]), |(phase, fault)| {
+    let cases = phases.into_iter().flat_map(|phase| [(phase, "fail"), (phase, "panic")]);
+    each(cases.flat_map(|case| [(case, "literal"), (case, "referred")]), |((phase, fault), way)| {
         let home = Home::with("actor", "");
-        let password = format!("${{env:WORD}}+${{file:{}}}", home.write("word", "swordfish\n"));
+        let referred = format!("${{env:WORD}}+${{file:{}}}", home.write("word", "swordfish\n"));
+        let (password, quote) = match way {
+            "literal" => ("hunter2+swordfish", format!("«bad.{phase} with `[secret]`»")),
+            _ => (&*referred, "«withheld, as references are in use»".to_owned()),
+        };
         let job = format!(r#"{{"name": "bad", "cue": "bad", "password": "{password}"}}"#);
         home.write("etc/unruly/actor.conf", &format!("jobs: [{job}]"));
         let mut daemon = Daemon::start(home.command().arg("--debug").env("WORD", "hunter2"));
         daemon.until("the password's length", |seen| seen.value(BAD) == Some("hunter2+swordfish".len() as f64));
         assert_eq!(daemon.call("config unruly:collector:actor:bad get").1["password"], password);
+        daemon.seen.output.clear();
 
         home.cue("bad", phase, fault);
         match phase {
@@ -90,7 +96,8 @@ fn a_resolved_value_reaches_the_collector_and_nobody_else() {
         daemon.stop();
         let all = [&*daemon.seen.log, &daemon.seen.output].concat();
         assert!(!all.contains("hunter2") && !all.contains("swordfish"));
-        assert!(all.contains("[secret]+[secret]") || (phase, fault) == ("cleanup", "fail"));
+        assert!(daemon.seen.has_logged(&["logging in with `[secret]`", "password=[secret]"]));
+        assert!(all.contains(&quote) || (phase, fault) == ("cleanup", "fail"));
     });
 }
 

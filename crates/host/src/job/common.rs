@@ -72,6 +72,9 @@ impl Common {
         slot: &mut Option<Instance>,
     ) -> Result<Scrubber, Failure> {
         let (blueprint, env, scrubber) = self.prepare(spec, group).await?;
+        if let Some(mask) = scrubber.for_charts() {
+            out.conceal(mask);
+        }
         let checked =
             guard::catching(async { slot.insert(blueprint.build(&env, out).await?).check(out).await }).await?;
         checked.map_err(|error| guard::failure(&error, &scrubber)).map(|()| scrubber)
@@ -89,6 +92,7 @@ impl Common {
             };
             Failure::new(kind, journal::on_line(error.line(), &error))
         })?;
+        let scrubber = scrubber.with(&self.modules[&*spec.module].credentials(&node));
         log::conceal(&scrubber);
         let blueprint = self.configure(spec, &node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;
         let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());

@@ -235,7 +235,8 @@ async fn the_log_tells_each_change_once() {
     assert_eq!(written.matches("SET bad_line 7").count(), 310);
 
     let log = lines();
-    let counts = ["cannot collect: no answer", "collecting again", "dropped 7 "].map(|text| log.matches(text).count());
+    let counts =
+        ["cannot collect: «no answer»", "collecting again", "dropped 7 "].map(|text| log.matches(text).count());
     assert_eq!(counts, [1, 1, 2], "{log}");
     assert!(log.lines().all(|line| line.contains("collector=actor job=a")), "{log}");
 }

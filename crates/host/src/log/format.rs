@@ -1,5 +1,6 @@
 //! The text of a log line.
 
+use std::borrow::Cow;
 use std::fmt::Debug;
 use std::time::SystemTime;
 
@@ -26,19 +27,22 @@ pub(super) struct Fields {
     message: String,
     /// All other fields, each with a space before it.
     pub(super) pairs: String,
+    scrubbers: Vec<Scrubber>,
 }
 
 impl Fields {
-    pub(super) fn scrub(&mut self, scrubber: &Scrubber) {
-        (self.message, self.pairs) = (scrubber.scrub(&self.message), scrubber.scrub(&self.pairs));
+    /// Each value is scrubbed as it is recorded, before it is cut short or escaped.
+    pub(super) fn new(scrubbers: Vec<Scrubber>) -> Self {
+        Self { scrubbers, ..Self::default() }
     }
 }
 
 impl Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
+        let value = self.scrubbers.iter().fold(Cow::from(value), |value, scrubber| scrubber.scrub(&value).into());
         match field.name() {
-            "message" => value.clone_into(&mut self.message),
-            key => pair(&mut self.pairs, key, value),
+            "message" => self.message = value.into_owned(),
+            key => pair(&mut self.pairs, key, &value),
         }
     }
 
@@ -55,7 +59,7 @@ pub(super) fn line(style: Style, now: SystemTime, level: Level, context: &str, f
         Level::INFO => ("info", 32),
         _ => ("debug", 36),
     };
-    let Fields { message, pairs } = fields;
+    let Fields { message, pairs, .. } = fields;
     let mut text = String::new();
     if style == Style::Terminal {
         escape(&mut text, message, &[]);

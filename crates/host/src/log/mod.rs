@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
+use gleaner_config::Quote;
 use gleaner_runtime::Context;
 use gleaner_secrets::Scrubber;
 use tracing::level_filters::LevelFilter;
@@ -51,7 +52,9 @@ impl Log {
         // A collector that panics tends to do so in every collection.
         let last = Monitor::<String>::default();
         std::panic::set_hook(Box::new(move |panic| {
-            let text = panic.to_string();
+            // The message of an `unwrap` is that of any library's error.
+            let place = panic.location().map(ToString::to_string).unwrap_or_default();
+            let text = format!("panicked at {place}: {}", Quote(panic.payload_as_str().unwrap_or_default()));
             if std::mem::replace(&mut *last.lock(), text.clone()) != text {
                 tracing::error!("{text}");
             }
@@ -162,9 +165,8 @@ impl Subscriber for Logger {
     }
 
     fn event(&self, event: &Event<'_>) {
-        let mut fields = Fields::default();
+        let mut fields = Fields::new(self.scrubbers());
         event.record(&mut fields);
-        self.scrubbers().iter().for_each(|scrubber| fields.scrub(scrubber));
         let mut context = String::new();
         format::pair(&mut context, "plugin", &self.plugin);
         match &*self.context() {
@@ -175,7 +177,7 @@ impl Subscriber for Logger {
     }
 
     fn new_span(&self, attributes: &Attributes<'_>) -> Id {
-        let mut fields = Fields::default();
+        let mut fields = Fields::new(self.scrubbers());
         attributes.record(&mut fields);
         let id = self.last_span.fetch_add(1, Ordering::Relaxed) + 1;
         let span = Span { fields: fields.pairs, metadata: attributes.metadata(), handles: 1, scrubber: None };
@@ -184,7 +186,7 @@ impl Subscriber for Logger {
     }
 
     fn record(&self, id: &Id, values: &Record<'_>) {
-        let mut fields = Fields::default();
+        let mut fields = Fields::new(self.scrubbers());
         values.record(&mut fields);
         self.spans.lock().entry(id.into_u64()).and_modify(|span| span.fields += &fields.pairs);
     }

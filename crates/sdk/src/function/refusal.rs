@@ -6,7 +6,8 @@ use gleaner_wire::control::Reply;
 
 /// A status code with a sentence for the caller. Any error becomes a 500 by way of `?`.
 ///
-/// Callers see its text: name the cause and the fix, and never a credential.
+/// Callers see its text: name the cause and the fix, and put any other text in a
+/// [`Quote`](gleaner_config::Quote).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     code: u16,

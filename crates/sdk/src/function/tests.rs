@@ -144,7 +144,7 @@ fn computed_parameters_replace_static_ones_and_a_failure_to_compute_them_is_a_50
     run(async |_| {
         let (_, body) = ask(&bundle(Some("oat"), [method()]), "mill:e", "", &["east"]).await;
         assert_eq!([&body["accepted_params"], &body["data"]], [&json!(["__job", "grain", "bins"]), &json!([["oat "]])]);
-        let want = json!({"status": 503, "errorMessage": "the parameters are not available: the mill is shut"});
+        let want = json!({"status": 503, "errorMessage": "the parameters are not available: «the mill is shut»"});
         assert_eq!(ask(&bundle(None, [method()]), "mill:e", "", &[]).await, (503, want));
     });
 }

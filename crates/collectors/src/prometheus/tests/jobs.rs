@@ -61,9 +61,9 @@ relabeling: [{match: old, metric_relabel_configs: [{target_label: __name__, repl
 async fn what_is_left_out_is_counted_and_the_rest_is_charted() {
     let cases = [
         ("up 1\n<p>\ng{ 2", "", "2 bad_line: line 2: it does not start with a metric name"),
-        ("up 1\ng{a=\"1\"} 1\ng{a=\"2\"} 1", "max_time_series: 1", "2 series_limit: g{a=\"1\"}"),
-        ("# TYPE up gauge\nup 1\n# TYPE up counter\nup{a=\"1\"} 2", "", "1 type_conflict: up{a=\"1\"}"),
-        ("up 1\nh_bucket{le=\"1\"} 5\nh_bucket{le=\"2\"} 3\nh_count 5", "", "1 inconsistent: h"),
+        ("up 1\ng{a=\"1\"} 1\ng{a=\"2\"} 1", "max_time_series: 1", "2 series_limit: «g{a=\"1\"}»"),
+        ("# TYPE up gauge\nup 1\n# TYPE up counter\nup{a=\"1\"} 2", "", "1 type_conflict: «up{a=\"1\"}»"),
+        ("up 1\nh_bucket{le=\"1\"} 5\nh_bucket{le=\"2\"} 3\nh_count 5", "", "1 inconsistent: «h»"),
     ];
     for (body, options, loss) in cases {
         let job = job(body, options).await.unwrap();
@@ -88,7 +88,7 @@ async fn a_failed_check_names_the_option_to_mend() {
         ("up 1", "selector: {deny: [up]}", "left out by `selector`"),
         ("up 1", "max_body_size: 3", "raise `max_body_size`"),
         ("up 1", "profiles: {mode: exact}", "names no profile"),
-        (HISTOGRAM, splitting, "relabeling takes `h_bucket` apart"),
+        (HISTOGRAM, splitting, "relabeling takes «h_bucket» apart"),
     ];
     for (body, options, want) in cases {
         let error = job(body, options).await.err().unwrap();
