@@ -1,6 +1,7 @@
 //! Plays the daemon: starts the plugin, enables its jobs, calls it, and waits for what it writes.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
@@ -34,9 +35,17 @@ pub(crate) fn each<T: Copy + Send + std::fmt::Debug>(cases: impl IntoIterator<It
 pub(crate) struct Home(TempDir);
 
 impl Home {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     /// Switches on one module, with this file.
     pub(crate) fn with(module: &str, jobs: &str) -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let home = Self::new();
         home.write("etc/unruly.conf", &format!("{{ default_run: no, modules: {{ {module}: yes }} }}"));
         home.write(&format!("etc/unruly/{module}.conf"), jobs);
         home
@@ -59,8 +68,11 @@ impl Home {
     }
 
     pub(crate) fn command(&self) -> Command {
-        let (test, root) = (env::current_exe().unwrap(), self.0.path());
-        let mut command = Command::new(test.ancestors().nth(2).unwrap().join("examples/unruly"));
+        self.command_of(&env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples/unruly"))
+    }
+
+    pub(crate) fn command_of(&self, plugin: &Path) -> Command {
+        let (mut command, root) = (Command::new(plugin), self.0.path());
         command.arg("1").current_dir(root).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env_clear().env("NETDATA_VERSION", "v2.11.0").env("NETDATA_LIB_DIR", root);
         command.env("NETDATA_USER_CONFIG_DIR", root.join("etc")).env("NETDATA_STOCK_CONFIG_DIR", root.join("stock"));
@@ -155,8 +167,13 @@ impl Daemon {
     }
 
     pub(crate) fn begin_config(&mut self, id: &str, command: &str, json: &str) -> String {
+        self.begin_with(&format!("config unruly:collector:{id} {command}"), json)
+    }
+
+    /// Makes a call with a payload, and gives its uid.
+    pub(crate) fn begin_with(&mut self, call: &str, json: &str) -> String {
         self.calls += 1;
-        let (uid, call) = (format!("call{}", self.calls), format!("config unruly:collector:{id} {command}"));
+        let uid = format!("call{}", self.calls);
         self.send(&format!(r#"FUNCTION_PAYLOAD {uid} 60 "{call}" "0x7ff" "user=tester" "application/json""#));
         self.send(&format!("{json}\nFUNCTION_PAYLOAD_END"));
         uid
@@ -192,7 +209,7 @@ impl Daemon {
                 if let Some((id, mut stdin)) = self.seen.read(&line).zip(self.plugin.stdin.as_ref()) {
                     let uid = format!("enable-{id}-{}", self.seen.output.len());
                     // The plugin may have ended since it wrote that line.
-                    writeln!(stdin, r#"FUNCTION {uid} 1 "config unruly:collector:{id} enable" "0x7ff" "echo""#).ok();
+                    writeln!(stdin, r#"FUNCTION {uid} 1 "config {id} enable" "0x7ff" "echo""#).ok();
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! The whole process, driven over its pipes as the daemon would, with the collectors of `examples/unruly`.
+//! The whole process, driven over its pipes as the daemon would, mostly with the collectors of `examples/unruly`.
 //!
 //! Cargo rebuilds that example only when no target is named, so choose tests by name and not with `--test`.
 
@@ -7,6 +7,7 @@
 mod daemon;
 mod functions;
 mod jobs;
+mod leaks;
 mod panics;
 mod stuck;
 mod transcript;

@@ -11,7 +11,7 @@ pub(crate) struct Transcript {
     pub(crate) log: String,
     pub(crate) charts: Reader,
     pub(crate) functions: BTreeSet<String>,
-    /// By id, less the `unruly:collector:` at its start.
+    /// By id, less any `<plugin>:collector:` at its start.
     pub(crate) statuses: BTreeMap<String, String>,
     /// The code and the body, by uid.
     pub(crate) answers: BTreeMap<String, (u16, Value)>,
@@ -22,10 +22,10 @@ pub(crate) struct Transcript {
 }
 
 impl Transcript {
-    /// Takes in a line of standard output. Gives the id of a job that now waits to be enabled.
+    /// Takes in a line of standard output. Gives the full id of a job that now waits to be enabled.
     pub(crate) fn read(&mut self, line: &str) -> Option<String> {
         self.output.extend([line, "\n"]);
-        let short = |id: &str| id.trim_start_matches("unruly:collector:").to_owned();
+        let short = |id: &str| id.split_once(":collector:").map_or(id, |(_, rest)| rest).to_owned();
         match split(line)[..] {
             ["FUNCTION_RESULT_END"] => {
                 let block = std::mem::take(&mut self.block);
@@ -45,7 +45,7 @@ impl Transcript {
             ["CONFIG", id, "delete"] => _ = self.statuses.remove(&short(id)),
             ["CONFIG", id, "status" | "create", status, ref rest @ ..] => {
                 self.statuses.insert(short(id), status.to_owned());
-                return (status == "accepted" && matches!(rest, ["job" | "single", ..])).then(|| short(id));
+                return (status == "accepted" && matches!(rest, ["job" | "single", ..])).then(|| id.to_owned());
             }
             _ => self.read_charts(line),
         }
