@@ -9,8 +9,18 @@ use crate::error::Cause;
 use crate::route::Endpoint;
 use crate::{Error, RedactedUrl};
 
-/// What is encoded in a segment of a path. The colon is not, because APIs name actions with it.
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':');
+/// What is encoded in a segment of a path. The punctuation that is left has no meaning there, and some servers
+/// want it as it is.
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b':')
+    .remove(b'@')
+    .remove(b'+')
+    .remove(b'=')
+    .remove(b',');
 
 /// An HTTP or HTTPS URL, and the option or variable that sets it.
 ///

@@ -1,6 +1,7 @@
 //! The client as a collector uses it, against servers on loopback.
 #![cfg(test)]
 
+mod api;
 mod bodies;
 mod connections;
 mod files;

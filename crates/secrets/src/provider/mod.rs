@@ -12,6 +12,8 @@ mod oauth;
 mod options;
 mod session;
 mod step;
+#[cfg(test)]
+mod tests;
 mod vault;
 
 use std::fmt;

@@ -18,8 +18,8 @@ use super::error::Verdict::{self, Failed, Throttled};
 pub(super) struct Step {
     /// What is being done, as it reads after "cannot".
     pub(super) doing: &'static str,
-    /// Finds the error codes in a refusal's body.
-    pub(super) codes: fn(&Value) -> Vec<String>,
+    /// Finds the error codes in a refusal.
+    pub(super) codes: fn(&Answer) -> Vec<String>,
     /// The first that fits applies.
     pub(super) rules: &'static [Rule],
 }
@@ -44,7 +44,7 @@ impl Step {
 
     pub(super) fn refused(&self, answer: &Answer) -> ProviderError {
         let (doing, status) = (self.doing, answer.status);
-        let codes = (self.codes)(&serde_json::from_slice(&answer.body).unwrap_or_default());
+        let codes = (self.codes)(answer);
         let rule = self.rules.iter().copied().find(|(sign, ..)| match *sign {
             Code(known) => codes.iter().any(|code| code == known),
             Status(known) => status == known,
@@ -91,8 +91,14 @@ pub(super) fn until(moment: Timestamp) -> Duration {
     Timestamp::now().duration_until(moment).try_into().unwrap_or_default()
 }
 
+/// An answer's body, or null if that is not JSON.
+pub(super) fn json_of(answer: &Answer) -> Value {
+    serde_json::from_slice(&answer.body).unwrap_or_default()
+}
+
 /// The text or numbers at these JSON pointers.
-pub(super) fn codes_at(body: &Value, pointers: &[&str]) -> Vec<String> {
+pub(super) fn codes_at(answer: &Answer, pointers: &[&str]) -> Vec<String> {
+    let body = json_of(answer);
     let found = pointers.iter().filter_map(|pointer| body.pointer(pointer));
     found.map(|code| code.as_str().map_or_else(|| code.to_string(), str::to_owned)).collect()
 }

@@ -5,11 +5,11 @@ mod options;
 mod sigv4;
 
 use gleaner_config::Secret;
-use gleaner_net::ApiUrl;
+use gleaner_net::{Answer, ApiUrl};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::login::Source;
 pub(super) use self::options::AwsOptions;
@@ -89,7 +89,8 @@ impl Aws {
 }
 
 /// A code may have a namespace and `#` before it, and `:` and more after it.
-fn codes(body: &Value) -> Vec<String> {
-    let bare = |code: &String| Some(code.split(':').next()?.rsplit('#').next()?.to_owned());
-    codes_at(body, &["/__type", "/code"]).iter().filter_map(bare).collect()
+fn codes(answer: &Answer) -> Vec<String> {
+    let bare = |code: &str| Some(code.split(':').next()?.rsplit('#').next()?.to_owned());
+    let in_body = codes_at(answer, &["/__type", "/code"]);
+    in_body.iter().map(String::as_str).chain(answer.header("x-amzn-errortype")).filter_map(bare).collect()
 }

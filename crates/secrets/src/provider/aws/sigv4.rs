@@ -65,3 +65,32 @@ fn sha256(text: &str) -> String {
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The case `post-x-www-form-urlencoded` of AWS's published test suite.
+    #[test]
+    fn the_published_example_gets_the_published_signature() {
+        let post = Post {
+            address: &ApiUrl::parse("endpoint", "https://example.amazonaws.com").unwrap(),
+            region: "us-east-1",
+            service: "service",
+            headers: &[("content-type", "application/x-www-form-urlencoded")],
+            body: "Param1=value1",
+        };
+        let credentials = Credentials {
+            access_key_id: "AKIDEXAMPLE".into(),
+            secret_access_key: "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY".into(),
+            token: None,
+        };
+        let (_, proof) = post.all_headers(&credentials, "2015-08-30T12:36:00Z".parse().unwrap()).pop().unwrap();
+        assert_eq!(
+            proof,
+            "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/20150830/us-east-1/service/aws4_request, \
+             SignedHeaders=content-type;host;x-amz-date, \
+             Signature=ff11897932ad3f4e8b18135d722051e5ac45fc38421b1da7b9d196a0fe09473a"
+        );
+    }
+}

@@ -16,9 +16,9 @@ pub(super) const TENANT_RULE: &str = "may hold only letters, digits, `.` and `-`
 
 const APPLICATION: Step = Step {
     doing: "log in to Microsoft Entra ID",
-    codes: |body| {
-        let numbered = codes_at(body, &["/error_codes/0"]).into_iter().map(|number| format!("AADSTS{number}"));
-        numbered.chain(codes_at(body, &["/error"])).collect()
+    codes: |answer| {
+        let numbered = codes_at(answer, &["/error_codes/0"]).into_iter().map(|number| format!("AADSTS{number}"));
+        numbered.chain(codes_at(answer, &["/error"])).collect()
     },
     rules: &[
         (Code("AADSTS7000215"), Denied, "the client secret is wrong; give its value, not its id"),

@@ -22,7 +22,7 @@ const VAULT: &str = "{vault}";
 
 const READ: Step = Step {
     doing: "read from Key Vault",
-    codes: |body| codes_at(body, &["/error/code", "/error/innererror/code"]),
+    codes: |answer| codes_at(answer, &["/error/code", "/error/innererror/code"]),
     rules: &[
         (Code("SecretNotFound"), Failed, NO_SECRET),
         (Code("SecretDisabled"), Failed, "enable the secret's latest version"),

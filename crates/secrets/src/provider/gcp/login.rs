@@ -29,7 +29,7 @@ const METADATA: Step = Step {
 
 const EXCHANGE: Step = Step {
     doing: "log in to Google",
-    codes: |body| codes_at(body, &["/error"]),
+    codes: |answer| codes_at(answer, &["/error"]),
     rules: &[
         (Code("invalid_grant"), Denied, "check that the key and its account are enabled, and this machine's clock"),
         (Status(400), Denied, CHECK_KEY),

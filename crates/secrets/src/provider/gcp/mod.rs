@@ -22,7 +22,7 @@ use super::{ProviderError, oauth};
 
 const READ: Step = Step {
     doing: "read from Secret Manager",
-    codes: |body| codes_at(body, &["/error/status", "/error/details/0/reason"]),
+    codes: |answer| codes_at(answer, &["/error/status", "/error/details/0/reason"]),
     rules: &[
         (Code("SERVICE_DISABLED"), Failed, "enable the Secret Manager API in the project"),
         (Code("ACCESS_TOKEN_SCOPE_INSUFFICIENT"), Failed, "give this machine the access scope `cloud-platform`"),

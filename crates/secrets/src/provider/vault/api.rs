@@ -1,8 +1,10 @@
 //! What all requests to Vault share.
 
 use gleaner_config::Secret;
-use gleaner_net::{ApiUrl, Call};
+use gleaner_net::{Answer, ApiUrl, Call};
 use serde_json::Value;
+
+use crate::provider::step::json_of;
 
 /// The code of a refusal that says no more than this. Older versions give it for an unknown token too.
 pub(super) const PERMISSION_DENIED: &str = "permission denied";
@@ -31,7 +33,8 @@ impl Api {
 }
 
 /// Vault has no error codes, but its shortest messages serve as such. Several may come as one bulleted text.
-pub(super) fn codes(body: &Value) -> Vec<String> {
+pub(super) fn codes(answer: &Answer) -> Vec<String> {
+    let body = json_of(answer);
     let texts = body["errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let lines = texts.flat_map(str::lines).map(|line| line.trim().trim_start_matches("* "));
     let mut codes = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.ends_with(" occurred:")));
