@@ -29,6 +29,7 @@ mod files;
 mod matcher;
 mod node;
 mod quote;
+mod reference;
 mod scalar;
 mod seconds;
 mod secret;
@@ -40,11 +41,12 @@ pub use regex::Regex;
 pub use crate::decode::{Credential, Decoder};
 pub use crate::diagnostic::{Error, Warning};
 pub use crate::files::{
-    CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, VnodeFile, clean_name, full_name, read_file,
+    CommonKeys, Found, Job, JobFile, MainFile, Origin, Roots, StoreFile, VnodeFile, clean_name, full_name, read_file,
 };
 pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
 pub use crate::node::{Entry, Node, limits};
 pub use crate::quote::Quote;
+pub use crate::reference::{Reference, Referent};
 pub use crate::seconds::Seconds;
 pub use crate::secret::{Address, Secret, Username};
 pub use crate::store::{Store, StoreId, StoreKind};

@@ -22,6 +22,8 @@ impl StoreKind {
     /// Every kind.
     pub const ALL: [Self; 4] = [Self::Aws, Self::Azure, Self::Gcp, Self::Vault];
 
+    pub(crate) const UNKNOWN: &str = "a store's kind must be `aws-sm`, `azure-kv`, `gcp-sm` or `vault`";
+
     /// The kind that is written as `name`.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)

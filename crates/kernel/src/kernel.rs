@@ -130,6 +130,16 @@ impl<U: Ord + Clone, L: Ord + Clone, K: Ord + Clone, C> Kernel<U, L, K, C> {
         self.operations.get_mut(&op)?.command.as_mut()
     }
 
+    /// Who is still owed an answer to this operation.
+    pub fn caller(&self, op: OpId) -> Option<&U> {
+        self.ledger.caller(op)
+    }
+
+    /// Whether no operation is on this lane.
+    pub fn is_idle(&self, lane: &L) -> bool {
+        self.lanes.is_empty(lane)
+    }
+
     /// Ends an operation's stage, so that it can take its turn.
     pub fn staged(&mut self, op: OpId) {
         if self.operations.get_mut(&op).is_some_and(|it| std::mem::take(&mut it.plan.is_staged)) {

@@ -22,6 +22,10 @@ impl<L: Ord> Lanes<L> {
         queue.len() == 1
     }
 
+    pub(crate) fn is_empty(&self, lane: &L) -> bool {
+        !self.0.contains_key(lane)
+    }
+
     pub(crate) fn is_head(&self, lane: &L, op: OpId) -> bool {
         self.0.get(lane).and_then(BTreeSet::first) == Some(&op)
     }

@@ -48,6 +48,10 @@ impl<U: Ord + Clone> Ledger<U> {
         self.take(op).inspect(|caller| self.cooling.push_back((now + COOLING, caller.uid.clone())))
     }
 
+    pub(crate) fn caller(&self, op: OpId) -> Option<&U> {
+        self.callers.get(&op).map(|caller| &caller.uid)
+    }
+
     pub(crate) fn find(&self, uid: &U) -> Option<OpId> {
         self.uids.get(uid).copied()
     }

@@ -21,6 +21,8 @@ pub struct Census {
     pub unlisted: usize,
     /// Jobs that are switched off.
     pub disabled: usize,
+    /// Secret stores whose configuration cannot be built.
+    pub failed_stores: usize,
     /// Files that do not parse.
     pub broken_files: usize,
     /// Function calls whose handler is at work and whose caller still waits.

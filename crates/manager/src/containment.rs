@@ -24,6 +24,8 @@ pub(crate) enum Namespace {
     Validation,
     Trial,
     Invocation,
+    Build,
+    StoreTrial,
 }
 
 impl fmt::Display for Namespace {
@@ -33,7 +35,8 @@ impl fmt::Display for Namespace {
             Self::Runtime => "collector",
             Self::Inspection => "inspection",
             Self::Validation => "validation",
-            Self::Trial => "test",
+            Self::Trial | Self::StoreTrial => "test",
+            Self::Build => "build",
             Self::Invocation => "call",
         })
     }

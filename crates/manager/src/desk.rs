@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gleaner_config::{StoreId, StoreKind};
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
 use serde_json::Value;
@@ -12,9 +13,11 @@ use crate::catalog::Catalog;
 use crate::containment::Containment;
 use crate::job::Signal;
 use crate::listing::Listing;
-use crate::request::{Change, Claim, JobRequest, Lane, Request, VnodeRequest};
+use crate::request::{Change, Claim, JobRequest, Lane, Request, StoreRequest, VnodeRequest};
 use crate::retries::Retries;
 use crate::route::refusal;
+use crate::stores::Stores;
+use crate::tenancy::{Need, Tenancies};
 use crate::vnodes::Vnodes;
 use crate::{
     Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, Settings, Totals,
@@ -39,6 +42,8 @@ pub(crate) struct Desk {
     pub(crate) catalog: Catalog,
     pub(crate) retries: Retries,
     pub(crate) vnodes: Vnodes,
+    pub(crate) stores: Stores,
+    pub(crate) tenancies: Tenancies,
     /// The `disable` and `remove` operations that have not ended.
     pub(crate) stops: BTreeSet<OpId>,
     /// The job of each command, or change of its sources, that has not ended.
@@ -66,16 +71,23 @@ pub(crate) enum Question {
     Get(Arc<JobSpec>),
     Userconfig(Arc<JobSpec>),
     Test,
-    /// The operation's stage.
+    /// The form of this kind, and why the store that it is for has failed.
+    StoreSchema(StoreKind, Option<Failure>),
+    StoreGet,
+    StoreUserconfig,
+    StoreTest(StoreId),
+    /// The stage of a job's operation.
     Validity,
+    /// The stage of a store's operation, which has no document.
+    Build,
 }
 
 impl Desk {
     pub(crate) fn new(now: Instant, settings: Settings, worked: BTreeSet<FullName>) -> Self {
         let (kernel, containment) = (Kernel::new(now), Containment::new(now));
         let catalog = Catalog::new(settings.features.function_del);
-        let (effects, totals, modules, tasks, retries, vnodes, stops, changes, composites, replays) =
-            Default::default();
+        let (effects, totals, modules, tasks, retries, vnodes, stores, tenancies) = Default::default();
+        let (stops, changes, composites, replays) = Default::default();
         Self {
             settings,
             now,
@@ -89,6 +101,8 @@ impl Desk {
             catalog,
             retries,
             vnodes,
+            stores,
+            tenancies,
             stops,
             changes,
             composites,
@@ -102,6 +116,10 @@ impl Desk {
 
     pub(crate) fn log(&mut self, spec: &Arc<JobSpec>, notice: Notice) {
         self.emit(Effect::Log(spec.clone(), notice));
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.emit(Effect::Warn(warning));
     }
 
     /// Sends a frame to a daemon that understands it. An older one would end the run.
@@ -127,13 +145,19 @@ impl Desk {
         Some(Failure::new(FailureKind::Invalid, reason))
     }
 
+    /// How this job would fail now for lack of its virtual node or a store.
+    pub(crate) fn lack(&self, spec: &JobSpec) -> Option<Failure> {
+        self.vnodes.lack(spec).or_else(|| self.stores.lack(spec))
+    }
+
     /// Queues a request that nobody waits for.
     pub(crate) fn submit(&mut self, request: Request) {
         let jobs = request.jobs();
         jobs.iter().for_each(|job| self.make_way(job));
-        let changed = request.changed_job();
-        let op = self.kernel.submit(request.plan(&self.vnodes), request);
+        let (changed, store) = (request.changed_job(), request.expected_store());
+        let op = self.kernel.submit(request.plan(&self.tenancies), request);
         self.changes.extend(changed.map(|job| (op, job)));
+        store.into_iter().for_each(|id| self.stores.expect(op, id));
         self.totals.admitted += 1;
         if jobs.len() > 1 {
             self.composites.extend(jobs.into_iter().map(|job| (job, op)));
@@ -145,12 +169,13 @@ impl Desk {
         request.jobs().iter().for_each(|job| self.make_way(job));
         let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
         let is_stop = matches!(request, Request::Job(_, JobRequest::Change(_, Change::Disable | Change::Remove)));
-        let changed = request.changed_job();
-        match self.kernel.call(caller, request.plan(&self.vnodes), request) {
+        let (changed, store) = (request.changed_job(), request.expected_store());
+        match self.kernel.call(caller, request.plan(&self.tenancies), request) {
             Ok(op) => {
                 self.totals.admitted += 1;
                 self.stops.extend(is_stop.then_some(op));
                 self.changes.extend(changed.map(|job| (op, job)));
+                store.into_iter().for_each(|id| self.stores.expect(op, id));
                 self.replays.extend(replayed.map(|id| (op, id)));
             }
             Err(duplicate) => {
@@ -164,8 +189,8 @@ impl Desk {
     /// A parked composite waits for some other job, so nothing may queue behind it: this job's part goes on alone.
     fn make_way(&mut self, job: &FullName) {
         let Some(op) = self.composites.remove(job) else { return };
-        let Some(Request::Wake(vnode, jobs)) = self.kernel.command(op) else { return };
-        let alone = Request::Wake(vnode.clone(), jobs.take(job).into_iter().collect());
+        let Some(Request::Wake(need, jobs)) = self.kernel.command(op) else { return };
+        let alone = Request::Wake(need.clone(), jobs.take(job).into_iter().collect());
         self.kernel.leave(op, Lane::Job(job.clone()));
         self.submit(alone);
     }
@@ -213,6 +238,7 @@ impl Desk {
             self.emit(Effect::Reply(uid, reply));
         }
         self.effects.extend(warning.map(Effect::Warn));
+        self.stores.ended(op).into_iter().for_each(|(waiter, job)| self.signal(waiter, job, Signal::Supplied));
     }
 
     pub(crate) fn refuse(&mut self, op: OpId, reply: Reply) {
@@ -248,10 +274,16 @@ impl Desk {
         self.containment.retire(generation, &mut self.effects);
     }
 
-    /// Records the virtual nodes that a job names now.
-    pub(crate) fn lodge(&mut self, job: &FullName, homes: BTreeSet<String>) {
-        for deserted in self.vnodes.lodge(job, homes) {
-            self.submit(Request::Vnode(deserted, VnodeRequest::Follow));
+    /// Records all that a job names now, and lets go of what has stayed only for its sake.
+    pub(crate) fn lodge(&mut self, job: &FullName, needs: BTreeSet<Need>) {
+        for deserted in self.tenancies.lodge(job, needs) {
+            match deserted {
+                Need::Vnode(name) if self.vnodes.is_orphan(&name) => {
+                    self.submit(Request::Vnode(name, VnodeRequest::Follow))
+                }
+                Need::Store(id) if self.stores.is_orphan(&id) => self.submit(Request::Store(id, StoreRequest::Erase)),
+                Need::Vnode(_) | Need::Store(_) => {}
+            }
         }
     }
 

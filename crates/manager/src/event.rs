@@ -1,14 +1,15 @@
 //! What the manager is told, and what it asks for.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_config::Vnode;
+use gleaner_config::{StoreId, StoreKind, Vnode};
 use gleaner_kernel::{AttemptId, Parting};
 use gleaner_wire::control::{Call, ConfigFrame, Function, FunctionFrame, Reply, Uid};
 use serde_json::Value;
 
-use crate::{FullName, JobSpec, Wishes};
+use crate::{FullName, JobSpec, StoreSpec, Wishes};
 
 /// Names one instance of a job's collector. No two are ever equal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,18 @@ pub struct Generation {
     /// Whose it is.
     pub job: FullName,
 }
+
+/// A store that the driver has built. The manager only hands it back, or drops it.
+#[derive(Debug, Clone)]
+pub struct Built(pub Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for Built {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Built {}
 
 /// Something that has happened.
 #[derive(Debug)]
@@ -33,10 +46,14 @@ pub enum Event {
     Probed(Generation, Result<(), Failure>),
     /// An installed generation has held its thread past the deadline of its collection.
     Stuck(Generation),
+    /// An installed generation is failing, and its secrets or certificates have changed since it was built.
+    Outdated(Generation),
     /// A generation has ended, for whatever reason, and will write no more.
     Released(Generation, Parting),
     /// An [`Effect::Inspect`] has ended, with a document or the reason why not. It comes after an abandonment too.
     Inspected(AttemptId, Result<Value, Failure>),
+    /// An [`Effect::Build`] has ended. It comes after an abandonment too.
+    Built(AttemptId, Result<Built, Failure>),
     /// These are the Functions of a bundle that are available now. A generation's first come before its
     /// [`Event::Probed`].
     Offered(Bundle, Vec<Offer>),
@@ -60,7 +77,7 @@ pub enum Effect {
     /// Tell the daemon about a Function.
     Announce(FunctionFrame),
     /// Build a collector and run its check, writing nothing. Report [`Event::Probed`], and in the end
-    /// [`Event::Released`].
+    /// [`Event::Released`]. Its references are for the stores that are open at this moment.
     Probe(Generation, Arc<JobSpec>),
     /// Let a generation that has passed its probe write and collect, under this virtual node if there is one.
     Install(Generation, Option<Arc<Vnode>>),
@@ -70,9 +87,15 @@ pub enum Effect {
     Retire(Generation),
     /// Have a module look at something, and report [`Event::Inspected`].
     Inspect(AttemptId, Subject),
+    /// Resolve a store's references and check its options, with no request. Report [`Event::Built`].
+    Build(AttemptId, Arc<StoreSpec>),
+    /// Serve this store's secrets from this generation. Work that has the one before keeps it.
+    OpenStore(StoreId, Built),
+    /// Give this store to no more work.
+    CloseStore(StoreId),
     /// Call a Function, and report [`Event::Returned`].
     Invoke(AttemptId, Invocation),
-    /// Drop an inspection or an invocation.
+    /// Drop an inspection, a build or an invocation.
     Abandon(AttemptId),
     /// Remember across restarts that this job has worked here.
     Remember(FullName),
@@ -95,7 +118,7 @@ pub enum Exit {
     Dirty(String),
 }
 
-/// What only a module can say.
+/// What only a module, or a kind of store, can say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subject {
     /// The JSON Schema of this module's own options.
@@ -107,6 +130,13 @@ pub enum Subject {
     Validity(Arc<JobSpec>),
     /// Whether this job passes its check, on a collector that is then thrown away. The document is null.
     Trial(Arc<JobSpec>),
+    /// The JSON Schema of this kind's options.
+    StoreSchema(StoreKind),
+    /// This store's options as written, with the defaults filled in.
+    StoreOptions(Arc<StoreSpec>),
+    /// Whether this store can be built and can log in. The document is false if only the first could be found out. A
+    /// login that fails is a [`FailureKind::Transient`].
+    StoreTrial(Arc<StoreSpec>),
 }
 
 /// Function handlers that are built, quarantined and closed together.
@@ -188,7 +218,7 @@ pub enum FailureKind {
     Permanent,
     /// The collector was cut off at its deadline.
     Overdue,
-    /// A virtual node, a variable or a file that the job refers to is not there just now.
+    /// A virtual node or a secret that the job refers to is not there just now.
     Dependency,
     /// The target is down, or gave a wrong answer.
     Transient,
@@ -203,6 +233,8 @@ pub enum Notice {
     Started,
     /// It has been disabled, removed or withdrawn while it was running.
     Stopped,
+    /// It is about to restart, because it is [outdated](Event::Outdated).
+    Outdated,
     /// It will not run, because this configuration has the same full name and a better claim to it.
     Displaced(Arc<JobSpec>),
     /// A configuration has failed its probe.

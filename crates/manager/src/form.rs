@@ -1,6 +1,6 @@
 //! The documents behind the dashboard's form: what a module says about its options, joined with the common keys.
 
-use gleaner_config::Vnode;
+use gleaner_config::{StoreKind, Vnode};
 use serde_json::{Map, Value, json};
 
 use crate::spec::DEFAULT_PRIORITY;
@@ -8,8 +8,7 @@ use crate::{Failure, JobSpec, ModuleSpec, Settings};
 
 const DIALECT: &str = "http://json-schema.org/draft-07/schema#";
 
-/// The answer to `schema`, given the JSON Schema of the module's own options. The protocol has no room for the reason
-/// why a job has failed, so that heads the job's form.
+/// The answer to `schema`, given the JSON Schema of the module's own options.
 pub(crate) fn schema(
     module: &str,
     spec: &ModuleSpec,
@@ -23,21 +22,42 @@ pub(crate) fn schema(
         properties.shift_remove("function_only");
     }
     properties.extend(schema.get_mut("properties").map(Value::take).map(into_map).unwrap_or_default());
+    schema.insert("properties".to_owned(), properties.into());
+    form(
+        schema,
+        format!("A job of the {module} module"),
+        failure.map(|it| format!("This job has failed: {}", it.reason)),
+    )
+}
 
+/// The same for a store.
+pub(crate) fn store_schema(kind: StoreKind, own: Value, failure: Option<Failure>) -> Value {
+    form(into_map(own), format!("A {kind} store"), failure.map(|it| format!("This store has failed: {}", it.reason)))
+}
+
+/// The protocol has no room for the reason why an object has failed, so that heads its form.
+fn form(mut schema: Map<String, Value>, title: String, trouble: Option<String>) -> Value {
+    schema.extend(into_map(json!({ "$schema": DIALECT, "title": title, "type": "object" })));
+    schema.extend(trouble.map(|trouble| ("description".to_owned(), trouble.into())));
     let mut hints = into_map(json!({ "uiOptions": { "fullPage": true } }));
-    let secrets = properties.iter().filter(|(_, property)| property["format"] == "password");
-    hints.extend(secrets.map(|(key, _)| (key.clone(), json!({ "ui:widget": "password" }))));
-
-    schema.extend(into_map(json!({
-        "$schema": DIALECT,
-        "title": format!("A job of the {module} module"),
-        "type": "object",
-        "properties": properties,
-    })));
-    if let Some(Failure { reason, .. }) = failure {
-        schema.insert("description".to_owned(), format!("This job has failed: {reason}").into());
-    }
+    let schema = Value::from(schema);
+    hints.extend(password_hints(&schema, &schema));
     json!({ "jsonSchema": schema, "uiSchema": hints })
+}
+
+/// Has the form hide the credentials among the properties of `schema`, and in the blocks among them.
+fn password_hints(schema: &Value, root: &Value) -> Map<String, Value> {
+    let hint = |(key, property): (&String, &Value)| {
+        let link = property["allOf"][0].get("$ref").or(property.get("$ref")).and_then(Value::as_str);
+        // Only the top level follows links, so a type that holds itself cannot lead in a circle.
+        let property = link.and_then(|link| root.pointer(link.strip_prefix('#')?)).unwrap_or(property);
+        let hints = match property["format"].as_str() {
+            Some("password") => into_map(json!({ "ui:widget": "password" })),
+            _ => password_hints(property, &Value::Null),
+        };
+        (!hints.is_empty()).then(|| (key.clone(), hints.into()))
+    };
+    schema["properties"].as_object().into_iter().flatten().filter_map(hint).collect()
 }
 
 /// The answer to `get`, given the job's own options.

@@ -18,6 +18,8 @@ pub(crate) use self::round::Signal;
 use crate::backoff::Streak;
 use crate::desk::Desk;
 use crate::listing::Listing;
+use crate::stores::Proof;
+use crate::tenancy::Need;
 use crate::{Effect, Failure, FullName, Generation, JobSpec, Notice, vnodes};
 
 #[derive(Debug)]
@@ -56,6 +58,7 @@ enum State {
 struct Incumbent {
     generation: Generation,
     spec: Arc<JobSpec>,
+    proof: Proof,
 }
 
 impl Job {
@@ -104,16 +107,30 @@ impl Job {
         self.listed.as_ref().is_some_and(|(listed, _)| listed == module)
     }
 
-    /// The virtual nodes that its alternatives, its incumbent and its candidate name.
-    pub(crate) fn homes(&self) -> BTreeSet<String> {
+    /// All that its alternatives, its incumbent and its candidate name.
+    pub(crate) fn needs(&self) -> BTreeSet<Need> {
         let live = self.incumbent().map(|it| &it.spec).into_iter().chain(self.round.as_ref().map(Round::spec));
-        self.alternatives.iter().map(|it| &it.spec).chain(live).filter_map(|spec| spec.vnode.clone()).collect()
+        self.alternatives.iter().map(|it| &it.spec).chain(live).flat_map(|spec| spec.needs()).collect()
     }
 
-    /// Whether one of its alternatives last failed for lack of this virtual node.
-    pub(crate) fn has_missed(&self, vnode: &str) -> bool {
-        let missing = Some(vnodes::missing(vnode));
-        self.alternatives.iter().any(|alternative| alternative.failure == missing)
+    /// Whether it should be probed, now that this virtual node has come or this store has a new generation. A
+    /// candidate sees to that by itself.
+    pub(crate) fn gains_from(&self, need: &Need, desk: &Desk) -> bool {
+        match need {
+            Need::Vnode(name) => {
+                let missing = Some(vnodes::missing(name));
+                self.alternatives.iter().any(|alternative| alternative.failure == missing)
+            }
+            Need::Store(id) => {
+                let names_it = self.alternatives.iter().any(|alternative| alternative.spec.stores.contains(id));
+                self.is_stale(desk) || (names_it && matches!(self.state, State::Failed(_) | State::Replacing))
+            }
+        }
+    }
+
+    /// Whether nothing that a change of a store has set off is still to come.
+    pub(crate) fn is_settled(&self, desk: &Desk) -> bool {
+        self.round.is_none() && !self.is_stale(desk)
     }
 
     /// Hands a new revision to the incumbent, if it lives there. A candidate gets the latest when it is installed.
@@ -149,6 +166,11 @@ impl Job {
             State::Running(incumbent) => Some(incumbent),
             State::Replacing | State::Failed(_) | State::Disabled => None,
         }
+    }
+
+    /// Whether it runs on secrets from a store that has changed since.
+    fn is_stale(&self, desk: &Desk) -> bool {
+        matches!(&self.state, State::Running(it) if !desk.stores.is_current(&it.spec, it.proof))
     }
 
     /// Moves to a state, and hands back the incumbent of the last one.

@@ -1,11 +1,11 @@
-//! Every decision about jobs, virtual nodes and Functions, as a pure state machine.
+//! Every decision about jobs, virtual nodes, secret stores and Functions, as a pure state machine.
 //!
 //! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It
 //! does no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
 //!
 //! ```text
 //! call ─► route ─┐                           ┌─► job ─► round ─┐
-//! files ─► diff ─┼─► request ─► the kernel ──┼─► virtual nodes ├─► containment ─► effects
+//! files ─► diff ─┼─► request ─► the kernel ──┼─► vnodes, stores├─► containment ─► effects
 //! retry queue ───┘                           └─► catalog ──────┘
 //! ```
 //!
@@ -17,7 +17,8 @@
 //! | round | Probing a job's alternatives until one is installed or all have failed |
 //! | candidate | The generation that a round is probing |
 //! | incumbent | The generation that is installed, and so may write |
-//! | tenant | A job that names a virtual node |
+//! | tenant | A job that names a virtual node or a store |
+//! | proof | Which generations of its stores a candidate was given |
 //! | bundle | The Function handlers of one module or one generation |
 //! | run | All that is built from the files, until a rotation builds it anew. Attempts belong to the process instead |
 //!
@@ -29,7 +30,8 @@
 //! - A change that is refused, cancelled or late leaves the job's configuration as it was.
 //! - An incumbent collects until its successor's probe has settled.
 //! - A generation is installed only after its predecessor has been released, so their frames never mix.
-//! - A virtual node that a job names is not removed.
+//! - A virtual node or a store that a job names is not removed.
+//! - No job is installed with secrets from a store that has changed since. A change that fails disturbs no job.
 //! - Work that outstays its cut is reported, and keeps only its own job or bundle waiting.
 //! - A run that has been rotated out holds nothing.
 //! - An event costs O(log n) for each job that it concerns.
@@ -40,7 +42,7 @@
 //! | --- | --- |
 //! | A command | `route` to read it, `request` for its lanes and claims, `job::commands` for what it does |
 //! | A source of jobs | `sources`. Whatever changes the best proposals for a name submits a `Follow` for it |
-//! | Something that jobs depend on | `vnodes` shows the way: tenants, their claims, a composite to wake them |
+//! | Something that jobs depend on | A `tenancy::Need` gives it tenants, and a composite to wake them |
 
 mod backoff;
 mod catalog;
@@ -58,19 +60,21 @@ mod route;
 mod settings;
 mod sources;
 mod spec;
+mod stores;
+mod tenancy;
 mod vnodes;
 mod yaml;
 
 pub use backoff::ticks_between_tries;
 pub use census::{Census, Totals};
 pub use event::{
-    Bundle, Effect, Event, Exit, Failure, FailureKind, Generation, Invocation, Next, Notice, Offer, Returned, Subject,
-    Trouble,
+    Built, Bundle, Effect, Event, Exit, Failure, FailureKind, Generation, Invocation, Next, Notice, Offer, Returned,
+    Subject, Trouble,
 };
 pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
 pub use manager::Manager;
 pub use settings::Settings;
-pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, Wishes};
+pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, StoreSpec, Wishes};
 
 #[cfg(test)]
 mod tests;

@@ -1,14 +1,16 @@
-//! How modules, jobs and virtual nodes appear in the daemon's tree of configurable objects.
+//! How modules, jobs, virtual nodes and stores appear in the daemon's tree of configurable objects.
 
+use gleaner_config::StoreKind;
 use gleaner_wire::control::Command::{Add, Disable, Enable, Get, Remove, Restart, Schema, Test, Update, Userconfig};
 use gleaner_wire::control::{Command, ConfigFrame, Object, ObjectKind, SourceType, Status};
 
-use crate::{JobSpec, Settings, Source};
+use crate::{JobSpec, Settings, Source, StoreSpec};
 
 /// What an id names. Without its last part, it is a template or the job of a single-instance module.
 pub(crate) enum Id<'a> {
     Collector(&'a str, Option<&'a str>),
     Vnode(Option<&'a str>),
+    Store(StoreKind, Option<&'a str>),
 }
 
 /// Returns `None` for an id that is not ours.
@@ -17,6 +19,10 @@ pub(crate) fn parse_id<'a>(plugin: &str, id: &'a str) -> Option<Id<'a>> {
     match split(id.strip_prefix(plugin)?.strip_prefix(':')?) {
         ("collector", Some(rest)) => Some(split(rest)).map(|(module, job)| Id::Collector(module, job)),
         ("vnode", name) => Some(Id::Vnode(name)),
+        ("secretstore", Some(rest)) => {
+            let (kind, name) = split(rest);
+            Some(Id::Store(StoreKind::named(kind)?, name))
+        }
         _ => None,
     }
 }
@@ -54,6 +60,14 @@ impl Listing {
 
     pub(crate) fn vnode(settings: &Settings, name: &str, source: &Source) -> Self {
         Self::vnodes(settings).child(name, source, &[Userconfig, Schema, Get, Update, Test])
+    }
+
+    pub(crate) fn stores(settings: &Settings, kind: StoreKind) -> Self {
+        Self::template(format!("{}:secretstore:{kind}", settings.plugin), "SecretStores", &[Add, Schema, Userconfig])
+    }
+
+    pub(crate) fn store(settings: &Settings, StoreSpec { id, source, .. }: &StoreSpec) -> Self {
+        Self::stores(settings, id.kind).child(&id.name, source, &[Schema, Get, Update, Test, Userconfig])
     }
 
     /// Only what the dashboard has made can be removed from there.

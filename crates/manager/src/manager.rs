@@ -4,6 +4,8 @@ mod functions;
 mod jobs;
 mod queries;
 mod run;
+mod stores;
+mod tenants;
 mod vnodes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,15 +15,16 @@ use gleaner_kernel::{Cut, OpId, Step};
 use gleaner_wire::control::{Call, Status, Uid};
 
 use self::run::Phase;
+use self::stores::Renewal;
 use crate::containment::{Report, Work};
 use crate::desk::{Desk, done};
 use crate::job::{Job, Signal};
-use crate::request::{JobRequest, Request};
+use crate::request::{Author, JobRequest, Request};
 use crate::route::{refusal, replayed, route};
 use crate::sources::Sources;
 use crate::{Census, Effect, Event, Exit, Failure, FailureKind, FullName, Settings, Wishes};
 
-/// The state of all jobs, virtual nodes and Functions.
+/// The state of all jobs, virtual nodes, stores and Functions.
 ///
 /// After [`start`](Self::start) and after each [`handle`](Self::handle), the driver carries out effects from
 /// [`poll`](Self::poll) until there are none. It sends [`Event::Tick`] when [`next_deadline`](Self::next_deadline)
@@ -32,15 +35,16 @@ pub struct Manager {
     phase: Phase,
     jobs: BTreeMap<FullName, Job>,
     sources: Sources,
+    renewals: Vec<Renewal>,
     broken_files: usize,
 }
 
 impl Manager {
-    /// Announces the virtual nodes, the modules, and the jobs that win their names. `worked` holds all that earlier
+    /// Announces the virtual nodes, the stores, the modules, and the jobs that win their names. `worked` holds all that earlier
     /// processes were told to [remember](Effect::Remember).
     pub fn start(now: Instant, settings: Settings, worked: BTreeSet<FullName>, wishes: Wishes) -> Self {
-        let (desk, sources) = (Desk::new(now, settings, worked), Sources::default());
-        let mut manager = Self { desk, phase: Phase::Serving, jobs: BTreeMap::new(), sources, broken_files: 0 };
+        let (desk, (jobs, sources, renewals)) = (Desk::new(now, settings, worked), Default::default());
+        let mut manager = Self { desk, phase: Phase::Serving, jobs, sources, renewals, broken_files: 0 };
         manager.begin_run(wishes);
         manager
     }
@@ -55,8 +59,10 @@ impl Manager {
             Event::Rotate(wishes) => self.rotate(wishes),
             Event::Probed(generation, outcome) => self.probed(&generation, outcome),
             Event::Stuck(generation) => self.stuck(&generation),
+            Event::Outdated(generation) => self.outdated(&generation),
             Event::Released(generation, parting) => self.released(&generation, parting),
             Event::Inspected(attempt, document) => self.inspected(attempt, document),
+            Event::Built(attempt, built) => self.built(attempt, built),
             Event::Offered(bundle, offers) => self.desk.catalog.offer(&bundle, offers, &mut self.desk.effects),
             Event::Troubled(bundle, trouble) => self.troubled(&bundle, trouble),
             Event::Returned(attempt, returned) => self.returned(attempt, returned),
@@ -75,7 +81,10 @@ impl Manager {
     /// When [`Event::Tick`] is next needed.
     pub fn next_deadline(&self) -> Option<Instant> {
         let own = match &self.phase {
-            Phase::Serving => self.desk.retries.next_due(),
+            Phase::Serving => {
+                let retries = self.desk.retries.next_due().into_iter().chain(self.desk.stores.next_retry());
+                retries.chain(self.renewals.iter().map(|renewal| renewal.due)).min()
+            }
             Phase::Rotating(rotation) => Some(rotation.deadline),
             Phase::Ended => return None,
         };
@@ -89,6 +98,7 @@ impl Manager {
             load: kernel.load(),
             attempts: containment.census(),
             broken_files: self.broken_files,
+            failed_stores: self.desk.stores.all().filter(|store| store.failure.is_some()).count(),
             invocations: catalog.open_calls(),
             retries: retries.len(),
             totals: *totals,
@@ -146,7 +156,11 @@ impl Manager {
                 && let Some((job, ticket)) = self.desk.retries.pop_due(self.desk.now)
             {
                 self.desk.submit(Request::Job(job, JobRequest::Retry(ticket)));
-            } else if !self.hasten_stop() {
+            } else if let Phase::Serving = self.phase
+                && let Some(spec) = self.desk.stores.pop_retry(self.desk.now)
+            {
+                self.desk.submit(Request::build(spec, Author::Retry));
+            } else if !self.conclude_renewal() && !self.hasten_stop() {
                 return;
             }
         }
@@ -155,7 +169,7 @@ impl Manager {
     /// An operation that is not finished by its step is waiting for foreign code, and so yields the jobs claim.
     fn take_step(&mut self, step: Step<Uid, Request>) {
         match step {
-            Step::Stage(op) => self.validate(op),
+            Step::Stage(op) => self.stage(op),
             Step::Start(op, request) => {
                 self.begin(op, request);
                 self.desk.kernel.yield_claim(op);
@@ -174,7 +188,7 @@ impl Manager {
     }
 
     fn take_report(&mut self, report: Report) {
-        let overdue = || Failure::new(FailureKind::Overdue, "the collector gave no result in two minutes");
+        let overdue = || Failure::new(FailureKind::Overdue, "it gave no result in two minutes");
         match report {
             Report::Waited(op, job, outcome) => self.desk.signal(op, job, Signal::Waited(outcome)),
             Report::Fused(Work::Generation(generation)) => self.report(&generation, Err(overdue())),
@@ -190,7 +204,8 @@ impl Manager {
             Request::Query(query) => self.query(op, query),
             Request::Job(job, request) => self.begin_job(op, &job, request),
             Request::Vnode(name, request) => self.begin_vnode(op, &name, request),
-            Request::Wake(vnode, jobs) => self.wake(op, &vnode, jobs),
+            Request::Store(id, request) => self.begin_store(op, &id, request),
+            Request::Wake(need, jobs) => self.wake(op, &need, jobs),
             Request::Switch(modules) => {
                 self.switch(modules);
                 self.desk.finish(op, done());
@@ -199,6 +214,9 @@ impl Manager {
     }
 
     fn answer(&mut self, uid: Uid, cut: Cut) {
+        if self.cut_renewal(&uid) {
+            return;
+        }
         self.desk.totals.timed_out += u64::from(cut == Cut::TimedOut);
         let reply = match (cut, &self.phase) {
             (Cut::Cancelled, _) => refusal(499, "the call was cancelled"),

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_config::Vnode;
+use gleaner_config::{StoreId, StoreKind, Vnode};
 use gleaner_kernel::{Identity, Overdue, Plan};
 use gleaner_wire::control::{Call, Reply};
 
 use crate::containment::Namespace;
 use crate::retries::Ticket;
-use crate::vnodes::{Revision, Vnodes};
-use crate::{Failure, FullName, JobSpec, ModuleSpec};
+use crate::tenancy::{Need, Tenancies};
+use crate::vnodes::Revision;
+use crate::{Built, Failure, FullName, JobSpec, ModuleSpec, StoreSpec};
 
 /// How long the daemon waits for a call of its own. Nothing else tells such an echo from a user's call.
 pub(crate) const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,8 +25,9 @@ pub(crate) enum Request {
     Query(Query),
     Job(FullName, JobRequest),
     Vnode(String, VnodeRequest),
-    /// Probe these jobs, which have failed for lack of this virtual node. With several it is a composite.
-    Wake(String, BTreeSet<FullName>),
+    Store(StoreId, StoreRequest),
+    /// Probe these jobs, which gain from a change of this virtual node or store. With several it is a composite.
+    Wake(Need, BTreeSet<FullName>),
     /// Have these modules on, and no others.
     Switch(BTreeMap<String, ModuleSpec>),
 }
@@ -43,6 +45,12 @@ pub(crate) enum Query {
     VnodeGet(String),
     VnodeUserconfig(Vnode),
     VnodeTest(Vnode),
+    /// Of a kind, perhaps for the form of one store.
+    StoreSchema(StoreKind, Option<StoreId>),
+    StoreGet(StoreId),
+    StoreUserconfig(Arc<StoreSpec>),
+    /// Of what the caller has sent, or else of the store as it is. Only the very same test has this identity.
+    StoreTest(StoreId, Option<Arc<StoreSpec>>, Identity<Namespace>),
 }
 
 /// The job that an id names, which may not exist.
@@ -98,10 +106,40 @@ pub(crate) enum VnodeRequest {
     Follow,
 }
 
+#[derive(Debug)]
+pub(crate) enum StoreRequest {
+    /// Take this configuration, whether or not the store exists.
+    Put(StoreDraft),
+    Update(StoreDraft),
+    Remove,
+    /// Remove the store if by then its file does not have it and no job names it.
+    Erase,
+}
+
+#[derive(Debug)]
+pub(crate) struct StoreDraft {
+    pub(crate) spec: Arc<StoreSpec>,
+    pub(crate) author: Author,
+    /// What the operation's stage has made of it.
+    pub(crate) built: Option<Result<Built, Failure>>,
+}
+
+/// Who brings a store's configuration.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    Caller,
+    /// The daemon, which has it saved already and will not send it again.
+    Replay,
+    File,
+    /// The manager, which could not build it last time.
+    Retry,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lane {
     Job(FullName),
     Vnode(String),
+    Store(StoreId),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,24 +152,36 @@ pub(crate) enum Claim {
 }
 
 impl Request {
-    pub(crate) fn plan(&self, vnodes: &Vnodes) -> Plan<Lane, Claim> {
+    /// Has a store built from what nobody is waiting for.
+    pub(crate) fn build(spec: Arc<StoreSpec>, author: Author) -> Self {
+        Self::Store(spec.id.clone(), StoreRequest::Put(StoreDraft { spec, author, built: None }))
+    }
+
+    pub(crate) fn plan(&self, tenancies: &Tenancies) -> Plan<Lane, Claim> {
         let change = Plan::control().claiming(Claim::Jobs);
         match self {
             Self::Refuse(_) | Self::Query(_) => Plan::control(),
             Self::Function(_) => Plan::query(),
             Self::Job(job, request) => {
+                let homes = tenancies.needs(job).filter_map(Need::vnode);
                 let wanted = request.draft().and_then(|draft| draft.spec.vnode.as_ref());
-                let tenancies = vnodes.homes(job).chain(wanted).map(|vnode| Claim::Tenancy(vnode.clone(), job.clone()));
-                let plan = tenancies.fold(change.on(Lane::Job(job.clone())), Plan::claiming);
+                let claims = homes.chain(wanted).map(|vnode| Claim::Tenancy(vnode.clone(), job.clone()));
+                let plan = claims.fold(change.on(Lane::Job(job.clone())), Plan::claiming);
                 if request.draft().is_some() { plan.staged() } else { plan }
             }
             // One tenant that stays decides the matter. To hold its claim while waiting for a second would hold it up.
             Self::Vnode(name, VnodeRequest::Remove) => {
-                let tenancy = vnodes.tenants(name).take(1).map(|job| Claim::Tenancy(name.clone(), job.clone()));
-                tenancy.fold(change.on(Lane::Vnode(name.clone())), Plan::claiming)
+                let tenant = tenancies.tenants(&Need::Vnode(name.clone())).take(1);
+                let claim = tenant.map(|job| Claim::Tenancy(name.clone(), job.clone()));
+                claim.fold(change.on(Lane::Vnode(name.clone())), Plan::claiming)
             }
             Self::Vnode(name, VnodeRequest::Add(..) | VnodeRequest::Update(..) | VnodeRequest::Follow) => {
                 change.on(Lane::Vnode(name.clone()))
+            }
+            // A removal does not wait for a tenant's operation, which may itself be waiting for one behind it.
+            Self::Store(id, request) => {
+                let plan = change.on(Lane::Store(id.clone()));
+                if request.draft().is_some() { plan.staged() } else { plan }
             }
             Self::Wake(_, jobs) => jobs.iter().cloned().map(Lane::Job).fold(change, Plan::on),
             Self::Switch(_) => change,
@@ -143,8 +193,19 @@ impl Request {
         match self {
             Self::Job(job, _) => vec![job.clone()],
             Self::Wake(_, jobs) => jobs.iter().cloned().collect(),
-            Self::Refuse(_) | Self::Function(_) | Self::Query(_) | Self::Vnode(..) | Self::Switch(_) => Vec::new(),
+            Self::Refuse(_)
+            | Self::Function(_)
+            | Self::Query(_)
+            | Self::Vnode(..)
+            | Self::Store(..)
+            | Self::Switch(_) => Vec::new(),
         }
+    }
+
+    /// The store that it brings from a file or a replay, which the jobs that follow must not overtake.
+    pub(crate) fn expected_store(&self) -> Option<StoreId> {
+        let Self::Store(id, request) = self else { return None };
+        request.draft().filter(|draft| matches!(draft.author, Author::Replay | Author::File)).map(|_| id.clone())
     }
 
     /// The job that it changes on behalf of a caller or a source.
@@ -155,7 +216,9 @@ impl Request {
 
     /// The daemon sends an echo once and waits only ten seconds, so a slow one must go on without it.
     pub(crate) fn overdue(&self, timeout: Duration) -> Overdue {
-        let Self::Job(_, request) = self else { return Overdue::Abandon };
+        let Self::Job(_, request) = self else {
+            return if self.expected_store().is_some() { Overdue::Continue } else { Overdue::Abandon };
+        };
         let is_wanted = match request {
             JobRequest::Change(_, Change::Enable) => true,
             JobRequest::Add(_) | JobRequest::Change(_, Change::Disable) => timeout == ECHO_TIMEOUT,
@@ -171,6 +234,19 @@ impl Request {
         let Self::Job(_, JobRequest::Add(draft) | JobRequest::Change(_, Change::Update(draft))) = self else {
             return None;
         };
+        Some(draft)
+    }
+
+    /// What its stage is to build.
+    pub(crate) fn store_draft_mut(&mut self) -> Option<&mut StoreDraft> {
+        let Self::Store(_, StoreRequest::Put(draft) | StoreRequest::Update(draft)) = self else { return None };
+        Some(draft)
+    }
+}
+
+impl StoreRequest {
+    fn draft(&self) -> Option<&StoreDraft> {
+        let (Self::Put(draft) | Self::Update(draft)) = self else { return None };
         Some(draft)
     }
 }

@@ -4,20 +4,23 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use gleaner_config::{Job, Node, Vnode, full_name};
+use gleaner_config::{Job, Node, Store, StoreId, StoreKind, Vnode, full_name};
 use gleaner_kernel::Identity;
 use gleaner_wire::control::{Call, Command, Reply, SourceType};
 use gleaner_wire::field;
 
 use crate::containment::Namespace;
 use crate::listing::{self, Id};
-use crate::request::{Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, Target, VnodeDraft, VnodeRequest};
+use crate::request::{
+    Author, Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, StoreDraft, StoreRequest, Target, VnodeDraft,
+    VnodeRequest,
+};
 use crate::vnodes::Revision;
-use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source};
+use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source, StoreSpec};
 
 /// The Function by which the daemon sends commands. It is the daemon's own, and is never announced.
 pub(crate) const CONFIG: &str = "config";
-/// The name of a job or virtual node that is only tried out or written down, if the caller gives none.
+/// The name of an object that is only tried out or written down, if the caller gives none.
 const PLACEHOLDER: &str = "test";
 
 pub(crate) fn route(call: Call, settings: &Settings, modules: &BTreeMap<String, ModuleSpec>) -> Request {
@@ -54,6 +57,7 @@ fn command(call: &Call, settings: &Settings, modules: &BTreeMap<String, ModuleSp
             Order::read(call, own)?.for_job(module, spec, settings)
         }
         Id::Vnode(name) => Order::read(call, name.map(vnode_name).transpose()?)?.for_vnode(),
+        Id::Store(kind, name) => Order::read(call, name)?.for_store(kind),
     }
 }
 
@@ -130,6 +134,33 @@ impl<'a> Order<'a> {
             Command::Remove => change(self.own()?, VnodeRequest::Remove),
             Command::Enable | Command::Disable | Command::Restart => {
                 Err(refusal(501, format_args!("a virtual node has no `{}`", self.command.word())))
+            }
+        }
+    }
+
+    fn for_store(&self, kind: StoreKind) -> Result<Request, Reply> {
+        let id = |name: &str| StoreId::new(kind, name).map_err(|error| refusal(400, error));
+        let read =
+            |name| Ok::<_, Reply>(Arc::new(StoreSpec::new(Store::new(id(name)?, &self.payload()?), self.source())));
+        let author = if is_replay(self.call) { Author::Replay } else { Author::Caller };
+        let draft = |name| read(name).map(|spec| StoreDraft { spec, author, built: None });
+        let change = |name, request| Ok(Request::Store(id(name)?, request));
+        match self.command {
+            Command::Schema => Ok(Request::Query(Query::StoreSchema(kind, self.own.map(id).transpose()?))),
+            Command::Get => Ok(Request::Query(Query::StoreGet(id(self.own()?)?))),
+            Command::Userconfig => Ok(Request::Query(Query::StoreUserconfig(read(self.trial_name())?))),
+            Command::Test => {
+                let (name, payload) = (self.own()?, self.call.payload.as_ref().filter(|it| !it.body.is_empty()));
+                let parts = [kind.name().as_bytes(), name.as_bytes(), payload.map_or(&[], |it| &it.body[..])];
+                let (spec, twin) =
+                    (payload.map(|_| read(name)).transpose()?, Identity::new(Namespace::StoreTrial, parts));
+                Ok(Request::Query(Query::StoreTest(id(name)?, spec, twin)))
+            }
+            Command::Add => change(self.new_name()?, StoreRequest::Put(draft(self.new_name()?)?)),
+            Command::Update => change(self.own()?, StoreRequest::Update(draft(self.own()?)?)),
+            Command::Remove => change(self.own()?, StoreRequest::Remove),
+            Command::Enable | Command::Disable | Command::Restart => {
+                Err(refusal(501, format_args!("a store has no `{}`", self.command.word())))
             }
         }
     }

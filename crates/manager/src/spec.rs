@@ -1,12 +1,13 @@
-//! What a job is asked to be: as it was written, and with its defaults filled in.
+//! What a job or a store is asked to be: as it was written, and with its defaults filled in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use gleaner_config::{Job, Node, Vnode};
+use gleaner_config::{Job, Node, Store, StoreId, Vnode};
 use gleaner_wire::control::SourceType;
 
 use crate::Settings;
+use crate::tenancy::Need;
 
 pub(crate) const DEFAULT_PRIORITY: u32 = 70_000;
 
@@ -33,6 +34,8 @@ pub struct Wishes {
     pub jobs: Vec<Proposal>,
     /// The virtual nodes. No two have one name, hostname or GUID.
     pub vnodes: Vec<(Vnode, Source)>,
+    /// The secret stores. No two have one identity.
+    pub stores: Vec<(Store, Source)>,
     /// How many files do not parse.
     pub broken_files: usize,
 }
@@ -80,6 +83,8 @@ pub struct JobSpec {
     pub function_only: bool,
     /// The options of its collector.
     pub options: Node,
+    /// The stores that its options refer to.
+    pub stores: BTreeSet<StoreId>,
 }
 
 impl JobSpec {
@@ -96,8 +101,13 @@ impl JobSpec {
             labels: job.common.labels,
             vnode: job.common.vnode,
             function_only: job.common.function_only,
+            stores: job.options.stores(),
             options: job.options,
         }
+    }
+
+    pub(crate) fn needs(&self) -> impl Iterator<Item = Need> {
+        self.vnode.iter().cloned().map(Need::Vnode).chain(self.stores.iter().cloned().map(Need::Store))
     }
 
     /// Whether the two differ at most in where they were written.
@@ -108,5 +118,22 @@ impl JobSpec {
     /// Whether nobody asked for this job, and nothing suggests that its target exists.
     pub(crate) fn is_guess(&self, has_worked: bool) -> bool {
         !has_worked && self.source.kind < SourceType::User
+    }
+}
+
+/// One configuration of a secret store.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoreSpec {
+    /// Its kind and name.
+    pub id: StoreId,
+    /// Where it was written.
+    pub source: Source,
+    /// Its options, with their references unresolved.
+    pub options: Node,
+}
+
+impl StoreSpec {
+    pub(crate) fn new(Store { id, options }: Store, source: Source) -> Self {
+        Self { id, source, options }
     }
 }

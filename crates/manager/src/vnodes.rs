@@ -1,4 +1,4 @@
-//! The virtual nodes that exist, and the jobs that name them.
+//! The virtual nodes that exist, and those that wait to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gleaner_config::Vnode;
 use gleaner_wire::control::SourceType;
 
-use crate::{Failure, FailureKind, FullName, JobSpec, Source};
+use crate::{Failure, FailureKind, JobSpec, Source};
 
 /// One state of a virtual node. A change makes a new one, so a job never sees half of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,9 +28,6 @@ pub(crate) struct Vnodes {
     deferred: BTreeMap<String, Revision>,
     /// The names of those in files that wait for a clash to end.
     passed_over: BTreeSet<String>,
-    /// The jobs that name each virtual node, whether or not it exists. `homes` is the same the other way round.
-    tenants: BTreeMap<String, BTreeSet<FullName>>,
-    homes: BTreeMap<FullName, BTreeSet<String>>,
 }
 
 /// How a job fails for lack of this virtual node.
@@ -133,40 +130,13 @@ impl Vnodes {
         self.filed.values().chain(self.edited.values())
     }
 
-    /// Forgets every virtual node, but not who names it.
+    /// Forgets every virtual node.
     pub(crate) fn clear(&mut self) {
-        (self.written, self.filed, self.edited, self.deferred, self.passed_over) = Default::default();
+        *self = Self::default();
     }
 
-    pub(crate) fn tenants(&self, name: &str) -> impl Iterator<Item = &FullName> {
-        self.tenants.get(name).into_iter().flatten()
-    }
-
-    pub(crate) fn homes(&self, job: &FullName) -> impl Iterator<Item = &String> {
-        self.homes.get(job).into_iter().flatten()
-    }
-
-    pub(crate) fn has_tenants(&self) -> bool {
-        !self.tenants.is_empty()
-    }
-
-    /// Records all that a job names now. Returns the virtual nodes that stayed only for its sake.
-    pub(crate) fn lodge(&mut self, job: &FullName, homes: BTreeSet<String>) -> Vec<String> {
-        let former = self.homes.remove(job).unwrap_or_default();
-        for name in homes.difference(&former) {
-            self.tenants.entry(name.clone()).or_default().insert(job.clone());
-        }
-        let mut deserted = Vec::new();
-        for name in former.difference(&homes) {
-            if self.tenants.get_mut(name).is_some_and(|jobs| jobs.remove(job) && jobs.is_empty()) {
-                self.tenants.remove(name);
-                deserted.push(name.clone());
-            }
-        }
-        if !homes.is_empty() {
-            self.homes.insert(job.clone(), homes);
-        }
-        deserted.retain(|name| self.filed.contains_key(name) && !self.written.contains_key(name));
-        deserted
+    /// Whether it came from a file that no longer has it.
+    pub(crate) fn is_orphan(&self, name: &str) -> bool {
+        self.filed.contains_key(name) && !self.written.contains_key(name)
     }
 }

@@ -99,18 +99,9 @@ impl JobFile {
         let mut file = Self::default();
         if let Some(jobs) = document.as_list() {
             file.add(jobs, Path::Root, None, &CommonKeys::default());
-        } else if document.as_map().is_some() {
-            let path = Path::Root.key("jobs");
-            let jobs = match document.get("jobs").filter(|jobs| !jobs.is_null()) {
-                Some(jobs) => jobs
-                    .as_list()
-                    .ok_or_else(|| Error::new(jobs.line(), path, "expected a list; start each job with `- `"))?,
-                None => &[],
-            };
-            file.warnings.extend(stray_keys(document));
-            file.add(jobs, path, Some(module), &CommonKeys::numbers(document, Path::Root)?);
-        } else if !document.is_null() {
-            return Err(Error::new(document.line(), Path::Root, "expected `jobs:` followed by a list of jobs"));
+        } else {
+            let jobs = listed(document, &TOP_LEVEL_KEYS, &mut file.warnings)?;
+            file.add(jobs, Path::Root.key("jobs"), Some(module), &CommonKeys::numbers(document, Path::Root)?);
         }
         Ok(file)
     }
@@ -129,12 +120,23 @@ impl JobFile {
     }
 }
 
+/// The list under `jobs`, in a file that may have these `keys` at the top.
+pub(super) fn listed<'n>(document: &'n Node, keys: &[&str], warnings: &mut Vec<Warning>) -> Result<&'n [Node], Error> {
+    if document.as_map().is_none() && !document.is_null() {
+        return Err(Error::new(document.line(), Path::Root, "expected `jobs:` followed by a list"));
+    }
+    warnings.extend(stray_keys(document, keys));
+    let Some(jobs) = document.get("jobs").filter(|jobs| !jobs.is_null()) else { return Ok(&[]) };
+    jobs.as_list()
+        .ok_or_else(|| Error::new(jobs.line(), Path::Root.key("jobs"), "expected a list; start each entry with `- `"))
+}
+
 /// Top-level keys that look like a mistake rather than a place for anchors.
-fn stray_keys(document: &Node) -> impl Iterator<Item = Warning> {
+fn stray_keys(document: &Node, keys: &[&str]) -> impl Iterator<Item = Warning> {
     let has_jobs = document.get("jobs").is_some();
-    let unknown = document.entries().iter().filter(|entry| !TOP_LEVEL_KEYS.contains(&entry.key()));
+    let unknown = document.entries().iter().filter(|entry| !keys.contains(&entry.key()));
     unknown.filter_map(move |entry| {
-        let nearest = nearest(entry.key(), TOP_LEVEL_KEYS);
+        let nearest = nearest(entry.key(), keys.iter().copied());
         let stray = !has_jobs || nearest.is_some() || !entry.has_anchor;
         stray.then(|| Warning::unknown_key(entry, Path::Root, nearest))
     })

@@ -6,6 +6,7 @@ mod main_file;
 mod names;
 mod read;
 mod roots;
+mod store_file;
 mod vnode_file;
 
 pub use self::common_keys::CommonKeys;
@@ -14,6 +15,7 @@ pub use self::main_file::MainFile;
 pub use self::names::{clean_name, full_name};
 pub use self::read::read_file;
 pub use self::roots::{Found, Origin, Roots};
+pub use self::store_file::StoreFile;
 pub use self::vnode_file::VnodeFile;
 
 #[cfg(test)]

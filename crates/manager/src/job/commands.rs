@@ -12,7 +12,8 @@ use crate::desk::{Desk, accepted, done};
 use crate::request::Draft;
 use crate::retries::Trigger;
 use crate::route::refusal;
-use crate::{Failure, FailureKind, JobSpec};
+use crate::tenancy::Need;
+use crate::{Failure, FailureKind, Generation, JobSpec, Notice};
 
 impl Job {
     /// Takes a caller's configuration in place of whatever it had, and waits to be enabled.
@@ -27,7 +28,7 @@ impl Job {
     }
 
     pub(crate) fn update(&mut self, op: OpId, Draft { spec, objection, is_replay }: Draft, desk: &mut Desk) {
-        let objection = objection.or_else(|| desk.vnodes.lack(&spec));
+        let objection = objection.or_else(|| desk.lack(&spec));
         let reply = match (self.status(), objection.filter(|it| !is_replay || it.kind != FailureKind::Dependency)) {
             (Accepted, _) => refusal(403, "the job cannot be updated until it has been enabled or disabled"),
             (Running, _) if self.is_edited() && self.spec().runs_like(&spec) => done(),
@@ -66,9 +67,19 @@ impl Job {
         self.probe(op, Purpose::Unasked, desk);
     }
 
-    /// Probes it again if it is still failed for lack of this virtual node.
-    pub(crate) fn wake(&mut self, op: OpId, vnode: &str, desk: &mut Desk) {
-        if self.status() == Failed && self.has_missed(vnode) {
+    /// Restarts it if this is the generation that runs.
+    pub(crate) fn refresh(&mut self, outdated: &Generation, desk: &mut Desk) {
+        if let State::Running(incumbent) = &self.state
+            && incumbent.generation == *outdated
+        {
+            desk.log(&incumbent.spec, Notice::Outdated);
+            desk.retries.set(&self.name, Trigger::Time(desk.now));
+        }
+    }
+
+    /// Probes it again if it still gains from this virtual node or store.
+    pub(crate) fn wake(&mut self, op: OpId, need: &Need, desk: &mut Desk) {
+        if (self.status() == Failed && self.gains_from(need, desk)) || self.is_stale(desk) {
             self.retry(op, desk);
         } else {
             desk.finish_job(op, &self.name, done());

@@ -10,6 +10,9 @@
 //!
 //! The incumbent collects until a candidate has passed or all have failed. Each arrow is taken under the jobs claim,
 //! and each wait is spent with that claim yielded.
+//!
+//! Before `Clearing`, an alternative waits for its stores that are on their way from a file or a replay. If one of its
+//! stores changes after that, whatever its candidate has found is void, and it begins again.
 
 use std::slice;
 use std::sync::Arc;
@@ -22,6 +25,7 @@ use crate::containment::Namespace;
 use crate::desk::{Desk, done};
 use crate::retries::Trigger;
 use crate::route::refusal;
+use crate::stores::Proof;
 use crate::{Bundle, Effect, Failure, FailureKind, Generation, JobSpec, Next, Notice};
 
 #[derive(Debug)]
@@ -38,6 +42,8 @@ struct Turn {
     /// Its place among the alternatives.
     index: usize,
     spec: Arc<JobSpec>,
+    /// That of its latest candidate.
+    proof: Proof,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +58,7 @@ pub(super) enum Purpose {
 
 #[derive(Debug)]
 enum Stage {
+    Expecting,
     Clearing,
     Probing(Generation),
     Passed(Generation),
@@ -62,8 +69,21 @@ enum Stage {
 pub(crate) enum Signal {
     Passed,
     Failed(Failure),
+    /// A store that was expected has come, or has failed to.
+    Supplied,
     /// The wait for an identity is over.
     Waited(Result<(), Unavailable>),
+}
+
+impl Signal {
+    /// A wait that ran out, or a probe that did, would go the same way with other secrets.
+    fn rests_on_secrets(&self) -> bool {
+        match self {
+            Self::Passed | Self::Waited(Ok(())) => true,
+            Self::Failed(failure) => failure.kind != FailureKind::Overdue,
+            Self::Supplied | Self::Waited(Err(_)) => false,
+        }
+    }
 }
 
 impl Round {
@@ -73,7 +93,7 @@ impl Round {
 
     fn candidate(&self) -> Option<&Generation> {
         match &self.stage {
-            Stage::Clearing => None,
+            Stage::Expecting | Stage::Clearing => None,
             Stage::Probing(candidate) | Stage::Passed(candidate) => Some(candidate),
         }
     }
@@ -93,11 +113,19 @@ impl Job {
     pub(crate) fn resume(&mut self, op: OpId, signal: Signal, desk: &mut Desk) {
         let Some(Round { turn, stage }) = self.round.take_if(|round| round.turn.op == op) else { return };
         match (stage, signal) {
+            (Stage::Expecting, Signal::Supplied) => self.take_turn(turn, desk),
+            (Stage::Probing(candidate) | Stage::Passed(candidate), signal)
+                if signal.rests_on_secrets() && !desk.stores.is_current(&turn.spec, turn.proof) =>
+            {
+                desk.retire(&candidate);
+                self.take_turn(turn, desk);
+            }
             (Stage::Clearing, Signal::Waited(outcome)) => {
                 match outcome.and_then(|()| desk.containment.probe(&self.name)) {
                     Ok(candidate) => {
                         desk.catalog.stage(Bundle::Job(candidate.clone()));
                         desk.emit(Effect::Probe(candidate.clone(), turn.spec.clone()));
+                        let turn = Turn { proof: desk.stores.proof(), ..turn };
                         self.round = Some(Round { turn, stage: Stage::Probing(candidate) });
                     }
                     Err(Unavailable::Busy) if turn.index == 0 => self.defer(&turn, desk),
@@ -131,7 +159,9 @@ impl Job {
                 self.give_up(&turn, failure, desk);
             }
             // None of these can be sent: a round waits for one thing at a time.
-            (stage @ Stage::Clearing, Signal::Passed | Signal::Failed(_))
+            (stage @ Stage::Expecting, Signal::Passed | Signal::Failed(_) | Signal::Waited(_))
+            | (stage, Signal::Supplied)
+            | (stage @ Stage::Clearing, Signal::Passed | Signal::Failed(_))
             | (stage @ Stage::Probing(_), Signal::Waited(_))
             | (stage @ Stage::Passed(_), Signal::Passed) => self.round = Some(Round { turn, stage }),
         }
@@ -143,12 +173,19 @@ impl Job {
         if let Some(candidate) = round.candidate() {
             desk.retire(candidate);
         }
-        if let State::Replacing = self.state {
-            let reason = "the job was being replaced when its caller gave up; it starts again in a moment";
-            self.state = State::Failed(Failure::new(FailureKind::Transient, reason));
-            desk.retries.set(&self.name, Trigger::Release(Namespace::Runtime));
+        let is_leaving = matches!(round.stage, Stage::Passed(_));
+        if self.recall(if is_leaving { Trigger::Release(Namespace::Runtime) } else { Trigger::Time(desk.now) }, desk) {
             self.publish(desk);
         }
+    }
+
+    /// Has its configuration started again if its incumbent has made room in vain. Returns whether it had.
+    fn recall(&mut self, when: Trigger, desk: &mut Desk) -> bool {
+        let State::Replacing = self.state else { return false };
+        let reason = "the job's replacement was called off; it starts again in a moment";
+        self.state = State::Failed(Failure::new(FailureKind::Transient, reason));
+        desk.retries.set(&self.name, when);
+        true
     }
 
     /// The operation that is probing it although nobody has asked. One that has passed is about to end anyway.
@@ -158,17 +195,23 @@ impl Job {
     }
 
     pub(super) fn begin_round(&mut self, op: OpId, purpose: Purpose, spec: Arc<JobSpec>, desk: &mut Desk) {
-        self.take_turn(Turn { op, purpose, index: 0, spec }, desk);
+        self.take_turn(Turn { op, purpose, index: 0, spec, proof: Proof::default() }, desk);
     }
 
     /// Goes through the alternatives from this one on, until there is one that is worth a probe.
     fn take_turn(&mut self, mut turn: Turn, desk: &mut Desk) {
-        while let Some(failure) = desk.misfit(&turn.spec).or_else(|| desk.vnodes.lack(&turn.spec)) {
+        let stage = loop {
+            if desk.stores.wait(turn.op, &turn.spec) {
+                break Stage::Expecting;
+            }
+            let Some(failure) = desk.misfit(&turn.spec).or_else(|| desk.lack(&turn.spec)) else {
+                desk.containment.supersede(Namespace::Probe, &self.name, turn.op, &mut desk.effects);
+                break Stage::Clearing;
+            };
             let Some(next) = self.pass_over(&turn, failure, desk) else { return };
             turn = next;
-        }
-        desk.containment.supersede(Namespace::Probe, &self.name, turn.op, &mut desk.effects);
-        self.round = Some(Round { turn, stage: Stage::Clearing });
+        };
+        self.round = Some(Round { turn, stage });
     }
 
     fn reject(&mut self, turn: Turn, failure: Failure, desk: &mut Desk) {
@@ -191,7 +234,7 @@ impl Job {
 
     fn install(&mut self, turn: Turn, generation: Generation, desk: &mut Desk) {
         self.commit(&turn, desk);
-        let Turn { op, index, spec, .. } = turn;
+        let Turn { op, index, spec, proof, .. } = turn;
         self.chosen = index;
         self.alternatives[index].failure = None;
         self.streak = Default::default();
@@ -206,7 +249,7 @@ impl Job {
             desk.emit(Effect::Remember(self.name.clone()));
         }
         desk.log(&spec, Notice::Started);
-        self.state = State::Running(Incumbent { generation, spec });
+        self.state = State::Running(Incumbent { generation, spec, proof });
         self.conclude(op, done(), desk);
     }
 
@@ -217,7 +260,7 @@ impl Job {
             desk.retries.set(&self.name, Trigger::Release(Namespace::Probe));
         }
         desk.finish_job(turn.op, &self.name, refusal(503, "an earlier probe of the job has not ended yet"));
-        if turn.purpose != Purpose::Unasked {
+        if self.recall(Trigger::Release(Namespace::Probe), desk) || turn.purpose != Purpose::Unasked {
             self.publish(desk);
         }
     }
@@ -244,6 +287,7 @@ impl Job {
     /// Ends a round in which no alternative passed.
     fn give_up(&mut self, turn: &Turn, last: Failure, desk: &mut Desk) {
         if turn.purpose == Purpose::Update && last.kind <= FailureKind::Permanent {
+            self.recall(Trigger::Time(desk.now), desk);
             return self.conclude(turn.op, refusal(400, last.reason), desk);
         }
         self.commit(turn, desk);

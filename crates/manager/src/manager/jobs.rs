@@ -34,21 +34,6 @@ impl Manager {
         }
     }
 
-    /// Runs a composite. Its children probe side by side, and each frees its own lane.
-    pub(super) fn wake(&mut self, op: OpId, vnode: &str, names: BTreeSet<FullName>) {
-        if names.is_empty() {
-            return self.desk.finish(op, done());
-        }
-        self.desk.begin_jobs(op, names.clone());
-        for name in &names {
-            if self.jobs.contains_key(name) {
-                self.with_job(name, |job, desk| job.wake(op, vnode, desk));
-            } else {
-                self.desk.finish_job(op, name, done());
-            }
-        }
-    }
-
     pub(super) fn resume(&mut self, op: OpId) {
         let Some(Task::Jobs(_, signals)) = self.desk.tasks.get_mut(&op) else { return };
         for (name, signal) in std::mem::take(signals) {
@@ -95,6 +80,10 @@ impl Manager {
     pub(super) fn stuck(&mut self, generation: &Generation) {
         let reason = "a collection has blocked its thread past its deadline";
         self.report(generation, Err(Failure::new(FailureKind::Overdue, reason)));
+    }
+
+    pub(super) fn outdated(&mut self, generation: &Generation) {
+        self.with_job(&generation.job, |job, desk| job.refresh(generation, desk));
     }
 
     pub(super) fn released(&mut self, generation: &Generation, parting: Parting) {
@@ -178,13 +167,17 @@ impl Manager {
         answer(&mut self.desk);
         job.unlist(&mut self.desk);
         self.desk.lodge(name, BTreeSet::new());
+        self.renewals.iter_mut().for_each(|renewal| _ = renewal.waiting.remove(name));
     }
 
-    /// Every change of a job passes through here, so the record of who names which virtual node cannot fall behind.
-    fn with_job(&mut self, name: &FullName, act: impl FnOnce(&mut Job, &mut Desk)) {
+    /// Every change of a job passes through here, so the records of who names and who awaits what cannot fall behind.
+    pub(super) fn with_job(&mut self, name: &FullName, act: impl FnOnce(&mut Job, &mut Desk)) {
         if let Some(job) = self.jobs.get_mut(name) {
             act(job, &mut self.desk);
-            self.desk.lodge(name, job.homes());
+            self.desk.lodge(name, job.needs());
+            if !self.renewals.is_empty() && job.is_settled(&self.desk) {
+                self.renewals.iter_mut().for_each(|renewal| _ = renewal.waiting.remove(name));
+            }
         }
     }
 }

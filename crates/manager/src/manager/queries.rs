@@ -1,16 +1,16 @@
-//! Questions that only a module can answer: the commands that change nothing, and the validation of those that do.
+//! Questions that only the driver can answer: the commands that change nothing, and the stages of those that do.
 
 use gleaner_config::Vnode;
 use gleaner_kernel::{AttemptId, Identity, OpId, Parting};
 use gleaner_wire::control::Reply;
 use serde_json::{Value, json};
 
-use super::Manager;
+use super::{Manager, stores};
 use crate::containment::{Ended, Namespace, Work};
 use crate::desk::{Question, Task, done};
 use crate::request::{Query, Request, Target};
 use crate::route::{refusal, unknown_module};
-use crate::{Effect, Failure, FailureKind, Subject, form, yaml};
+use crate::{Built, Effect, Failure, FailureKind, Subject, form, yaml};
 
 impl Manager {
     pub(super) fn query(&mut self, op: OpId, query: Query) {
@@ -34,31 +34,68 @@ impl Manager {
                 Some(misfit) => self.desk.finish(op, misfit.refusal(422)),
                 None => {
                     let attempt = self.desk.containment.start(identity, &spec.full_name, Work::Inspection(op));
-                    self.ask(op, attempt, Subject::Trial(spec), Question::Test);
+                    self.ask(op, attempt, Question::Test, |id| Effect::Inspect(id, Subject::Trial(spec)));
                 }
             },
             Query::VnodeSchema => self.desk.finish(op, Reply::json(&form::vnode_schema())),
             Query::VnodeGet(name) => self.desk.finish(op, self.get_vnode(&name)),
             Query::VnodeUserconfig(it) => self.desk.finish(op, Reply::yaml(&vnode_file(&it))),
             Query::VnodeTest(vnode) => self.desk.finish(op, self.test_vnode(&vnode)),
+            Query::StoreSchema(kind, id) => {
+                match id.as_ref().map(|id| self.desk.stores.get(id).ok_or(id)).transpose() {
+                    Ok(store) => {
+                        let question = Question::StoreSchema(kind, store.and_then(|it| it.failure.clone()));
+                        self.inspect(op, Namespace::Inspection, Subject::StoreSchema(kind), question);
+                    }
+                    Err(id) => self.desk.refuse(op, stores::absent(id)),
+                }
+            }
+            Query::StoreGet(id) => match self.desk.stores.get(&id).map(|it| it.spec.clone()) {
+                Some(spec) => self.inspect(op, Namespace::Inspection, Subject::StoreOptions(spec), Question::StoreGet),
+                None => self.desk.refuse(op, stores::absent(&id)),
+            },
+            Query::StoreUserconfig(spec) => {
+                self.inspect(op, Namespace::Inspection, Subject::StoreOptions(spec), Question::StoreUserconfig);
+            }
+            Query::StoreTest(id, spec, identity) => match self.desk.stores.get(&id) {
+                Some(store) => {
+                    let subject = Subject::StoreTrial(spec.unwrap_or_else(|| store.spec.clone()));
+                    let attempt = self.desk.containment.start(identity, &id.to_string(), Work::Inspection(op));
+                    self.ask(op, attempt, Question::StoreTest(id), |attempt| Effect::Inspect(attempt, subject));
+                }
+                None => self.desk.refuse(op, stores::absent(&id)),
+            },
         }
     }
 
     /// The stage of `add` and `update`. It may have to read secrets, so it is done before any claim is taken.
-    pub(super) fn validate(&mut self, op: OpId) {
-        let Some(draft) = self.desk.kernel.command(op).and_then(Request::draft_mut) else { return };
-        let spec = draft.spec.clone();
-        match self.desk.misfit(&spec) {
-            Some(misfit) => self.take_answer(op, Question::Validity, Err(misfit)),
-            None => self.inspect(op, Namespace::Validation, Subject::Validity(spec), Question::Validity),
+    pub(super) fn stage(&mut self, op: OpId) {
+        let Some(request) = self.desk.kernel.command(op) else { return };
+        if let Some(spec) = request.store_draft_mut().map(|draft| draft.spec.clone()) {
+            let label = spec.id.to_string();
+            let topic = Identity::new(Namespace::Build, [&label]);
+            let attempt = self.desk.containment.start_another(topic, &label, Work::Inspection(op));
+            self.ask(op, attempt, Question::Build, |attempt| Effect::Build(attempt, spec));
+        } else if let Some(spec) = request.draft_mut().map(|draft| draft.spec.clone()) {
+            match self.desk.misfit(&spec) {
+                Some(misfit) => self.take_answer(op, Question::Validity, Err(misfit)),
+                None => self.inspect(op, Namespace::Validation, Subject::Validity(spec), Question::Validity),
+            }
         }
     }
 
     pub(super) fn inspected(&mut self, attempt: AttemptId, document: Result<Value, Failure>) {
-        match self.desk.containment.release(attempt, Parting::Clean, &mut self.desk.effects) {
-            Some(Ended { work: Work::Inspection(op), was_cut: false, .. }) => self.conclude_inspection(op, document),
-            Some(_) | None => self.desk.totals.disposed += 1,
+        if let Some(op) = self.release_inspection(attempt) {
+            self.conclude_inspection(op, document);
         }
+    }
+
+    pub(super) fn built(&mut self, attempt: AttemptId, built: Result<Built, Failure>) {
+        let Some(op) = self.release_inspection(attempt) else { return };
+        if let Some(draft) = self.desk.kernel.command(op).and_then(Request::store_draft_mut) {
+            draft.built = Some(built);
+        }
+        self.conclude_inspection(op, Ok(Value::Null));
     }
 
     pub(super) fn conclude_inspection(&mut self, op: OpId, document: Result<Value, Failure>) {
@@ -67,23 +104,40 @@ impl Manager {
         }
     }
 
+    /// Returns the operation that waits for its result, unless that comes too late.
+    fn release_inspection(&mut self, attempt: AttemptId) -> Option<OpId> {
+        match self.desk.containment.release(attempt, Parting::Clean, &mut self.desk.effects) {
+            Some(Ended { work: Work::Inspection(op), was_cut: false, .. }) => return Some(op),
+            Some(_) | None => self.desk.totals.disposed += 1,
+        }
+        None
+    }
+
     fn inspect(&mut self, op: OpId, namespace: Namespace, subject: Subject, question: Question) {
         let (kind, label) = match &subject {
             Subject::Schema(module) => ("module", &**module),
             Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => ("job", &*spec.full_name),
+            Subject::StoreSchema(kind) => ("store", kind.name()),
+            Subject::StoreOptions(spec) | Subject::StoreTrial(spec) => ("store", spec.id.kind.name()),
         };
         let topic = Identity::new(namespace, [kind, label]);
         let attempt = self.desk.containment.start_another(topic, label, Work::Inspection(op));
-        self.ask(op, attempt, subject, question);
+        self.ask(op, attempt, question, |attempt| Effect::Inspect(attempt, subject));
     }
 
-    fn ask(&mut self, op: OpId, attempt: Option<AttemptId>, subject: Subject, question: Question) {
+    fn ask(
+        &mut self,
+        op: OpId,
+        attempt: Option<AttemptId>,
+        question: Question,
+        work: impl FnOnce(AttemptId) -> Effect,
+    ) {
         let Some(attempt) = attempt else {
             let busy = Failure::new(FailureKind::Overdue, "the same thing was asked before, and has not ended yet");
             return self.take_answer(op, question, Err(busy));
         };
         self.desk.tasks.insert(op, Task::Inspection(attempt, question));
-        self.desk.emit(Effect::Inspect(attempt, subject));
+        self.desk.emit(work(attempt));
     }
 
     fn take_answer(&mut self, op: OpId, question: Question, document: Result<Value, Failure>) {
@@ -95,6 +149,13 @@ impl Manager {
                 }
                 return desk.kernel.staged(op);
             }
+            (Question::Build, outcome) => {
+                let draft = desk.kernel.command(op).and_then(Request::store_draft_mut);
+                if let (Some(draft), Err(failure)) = (draft, outcome) {
+                    draft.built = Some(Err(failure));
+                }
+                return desk.kernel.staged(op);
+            }
             (Question::Schema(module, failure), Ok(own)) => match desk.modules.get(&module) {
                 Some(spec) => Reply::json(&form::schema(&module, spec, &desk.settings, own, failure)),
                 None => unknown_module(&module),
@@ -102,13 +163,25 @@ impl Manager {
             (Question::Get(spec), Ok(own)) => Reply::json(&form::config(&spec, own)),
             (Question::Userconfig(spec), Ok(own)) => Reply::yaml(&yaml::render(&form::file(&spec, own))),
             (Question::Test, Ok(_)) => done(),
-            (Question::Schema(..) | Question::Get(_), Err(failure)) => failure.refusal(500),
-            (Question::Userconfig(_), Err(failure)) => failure.refusal(400),
+            (Question::StoreSchema(kind, failure), Ok(own)) => Reply::json(&form::store_schema(kind, own, failure)),
+            (Question::StoreGet, Ok(options)) => Reply::json(&options),
+            (Question::StoreUserconfig, Ok(options)) => Reply::yaml(&yaml::render(&options)),
+            (Question::StoreTest(id), Ok(is_live)) => self.verdict_on(&id, is_live == true),
+            (
+                Question::Schema(..) | Question::Get(_) | Question::StoreSchema(..) | Question::StoreGet,
+                Err(failure),
+            ) => failure.refusal(500),
+            (Question::Userconfig(_) | Question::StoreUserconfig, Err(failure)) => failure.refusal(400),
+            (Question::StoreTest(_), Err(Failure { kind, reason })) => match kind {
+                FailureKind::Invalid | FailureKind::Permanent | FailureKind::Dependency => refusal(400, reason),
+                FailureKind::Transient | FailureKind::Credentials => refusal(422, reason),
+                FailureKind::Overdue => refusal(503, reason),
+            },
             (Question::Test, Err(Failure { kind, reason })) => {
                 refusal(if kind == FailureKind::Overdue { 503 } else { 422 }, reason)
             }
         };
-        desk.finish(op, reply);
+        self.desk.finish(op, reply);
     }
 }
 

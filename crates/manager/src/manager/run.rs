@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::{Duration, Instant};
 
+use gleaner_config::StoreKind;
 use gleaner_kernel::Load;
 use gleaner_wire::control::{ConfigFrame, Status};
 
 use super::Manager;
 use crate::job::Job;
 use crate::listing::Listing;
-use crate::request::{JobRequest, Request, VnodeRequest};
+use crate::request::{Author, JobRequest, Request, StoreRequest, VnodeRequest};
 use crate::sources::Sources;
 use crate::{Bundle, Effect, Exit, ModuleSpec, Wishes};
 
@@ -36,9 +37,12 @@ pub(super) struct Rotation {
 }
 
 impl Manager {
-    /// The daemon answers each template with what it has saved, so virtual nodes go before the jobs that need them.
+    /// The daemon answers each template with what it has saved, so jobs go after the things that they need.
     pub(super) fn begin_run(&mut self, wishes: Wishes) {
         self.desk.create(&Listing::vnodes(&self.desk.settings), Status::Accepted);
+        for kind in StoreKind::ALL {
+            self.desk.create(&Listing::stores(&self.desk.settings, kind), Status::Accepted);
+        }
         self.apply(wishes);
         self.settle();
     }
@@ -52,8 +56,8 @@ impl Manager {
     }
 
     /// Queues an operation for each thing that differs. They get the jobs claim in this order, unless their lanes are
-    /// busy. Virtual nodes come before jobs, and go after them.
-    fn apply(&mut self, Wishes { modules, jobs, vnodes, broken_files }: Wishes) {
+    /// busy. Virtual nodes and stores come before jobs, and go after them.
+    fn apply(&mut self, Wishes { modules, jobs, vnodes, stores, broken_files }: Wishes) {
         let desk = &mut self.desk;
         self.broken_files = broken_files;
         let mut names = self.sources.replace(jobs, &modules, &desk.settings, &mut desk.effects);
@@ -63,11 +67,17 @@ impl Manager {
             desk.vnodes.rewrite(vnodes).into_iter().partition(|name| desk.vnodes.written(name).is_some());
 
         let follow = |name| Request::Vnode(name, VnodeRequest::Follow);
+        let (mut coming, mut going): (Vec<_>, Vec<_>) =
+            (written.into_iter().map(follow).collect(), erased.into_iter().map(follow).collect());
+        for (id, written) in desk.stores.rewrite(stores) {
+            match written {
+                Some(spec) => coming.push(Request::build(spec, Author::File)),
+                None => going.push(Request::Store(id, StoreRequest::Erase)),
+            }
+        }
         let switch = (modules != desk.modules).then_some(Request::Switch(modules));
         let jobs = names.into_iter().map(|name| Request::Job(name, JobRequest::Follow));
-        for request in written.into_iter().map(follow).chain(switch).chain(jobs).chain(erased.into_iter().map(follow)) {
-            desk.submit(request);
-        }
+        coming.into_iter().chain(switch).chain(jobs).chain(going).for_each(|request| desk.submit(request));
     }
 
     pub(super) fn switch(&mut self, modules: BTreeMap<String, ModuleSpec>) {
@@ -100,6 +110,7 @@ impl Manager {
 
         let desk = &mut self.desk;
         desk.vnodes.clear();
+        desk.effects.extend(desk.stores.seal().into_iter().map(Effect::CloseStore));
         self.sources = Sources::default();
         for module in mem::take(&mut desk.modules).into_keys() {
             desk.close(&Bundle::Module(module));
@@ -162,7 +173,8 @@ impl Manager {
             ("an attempt", census.attempts.probing + census.attempts.admitted > 0),
             ("a retry", census.retries > 0),
             ("a Function", census.invocations > 0 || !self.desk.catalog.serves_nothing()),
-            ("a job", !self.jobs.is_empty() || self.desk.vnodes.has_tenants()),
+            ("a job", !self.jobs.is_empty() || !self.desk.tenancies.is_empty()),
+            ("a store", !self.desk.stores.is_empty() || !self.renewals.is_empty()),
         ];
         counts.into_iter().find_map(|(what, is_left)| is_left.then_some(what))
     }
@@ -174,7 +186,8 @@ impl Manager {
         let templates = self.desk.modules.iter().filter(|(_, module)| !module.is_single);
         let templates = templates.map(|(name, _)| Listing::module(settings, name).id);
         let vnodes = self.desk.vnodes.all().map(|it| Listing::vnode(settings, &it.vnode.name, &it.source).id);
+        let stores = self.desk.stores.all().map(|it| Listing::store(settings, &it.spec).id);
         let jobs = self.jobs.values().filter_map(Job::listing);
-        templates.chain(vnodes).chain(jobs.map(|listing| listing.id.clone())).collect()
+        templates.chain(vnodes).chain(stores).chain(jobs.map(|listing| listing.id.clone())).collect()
     }
 }

@@ -1,7 +1,5 @@
 //! Changes of virtual nodes, and what follows from them for jobs.
 
-use std::collections::BTreeSet;
-
 use gleaner_config::Vnode;
 use gleaner_kernel::OpId;
 use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status};
@@ -9,13 +7,11 @@ use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status};
 use super::Manager;
 use crate::desk::{accepted, done};
 use crate::listing::Listing;
-use crate::request::{Request, VnodeDraft, VnodeRequest};
+use crate::request::{VnodeDraft, VnodeRequest};
 use crate::route::refusal;
+use crate::tenancy::Need;
 use crate::vnodes::Revision;
 use crate::{Effect, form};
-
-/// The most jobs that a message names.
-const MOST_NAMED: usize = 50;
 
 impl Manager {
     pub(super) fn begin_vnode(&mut self, op: OpId, name: &str, request: VnodeRequest) {
@@ -39,7 +35,7 @@ impl Manager {
             (VnodeRequest::Remove, Some(now)) if now.source.kind != SourceType::Dyncfg => {
                 self.desk.finish(op, refusal(405, "the virtual node comes from a file; remove it there"));
             }
-            (VnodeRequest::Remove, Some(_)) => match self.name_tenants(name) {
+            (VnodeRequest::Remove, Some(_)) => match self.name_tenants(&Need::Vnode(name.to_owned())) {
                 Some(jobs) => self.desk.finish(op, refusal(409, format_args!("the virtual node is used by {jobs}"))),
                 None => {
                     self.desk.finish(op, done());
@@ -59,7 +55,7 @@ impl Manager {
     }
 
     pub(super) fn test_vnode(&self, vnode: &Vnode) -> Reply {
-        match (self.desk.vnodes.clash(vnode, SourceType::Dyncfg), self.name_tenants(&vnode.name)) {
+        match (self.desk.vnodes.clash(vnode, SourceType::Dyncfg), self.name_tenants(&Need::Vnode(vnode.name.clone()))) {
             (Some(clash), _) => refusal(400, clash),
             (None, Some(jobs)) => Reply::message(202, &format!("this would affect {jobs}")),
             (None, None) => Reply::message(202, "this would affect no job"),
@@ -102,7 +98,7 @@ impl Manager {
                 }
                 None => return self.define(written.clone()),
             },
-            (Some(_), None) => match self.name_tenants(name) {
+            (Some(_), None) => match self.name_tenants(&Need::Vnode(name.to_owned())) {
                 Some(jobs) => format!("the virtual node `{name}` has left its file, but stays while used by {jobs}"),
                 None => return self.undefine(name),
             },
@@ -115,17 +111,14 @@ impl Manager {
     fn define(&mut self, revision: Revision) {
         let (desk, vnode) = (&mut self.desk, revision.vnode.clone());
         desk.create(&Listing::vnode(&desk.settings, &vnode.name, &revision.source), Status::Running);
-        let former = desk.vnodes.insert(revision);
-        let mut tenants: BTreeSet<_> = desk.vnodes.tenants(&vnode.name).cloned().collect();
-        match former {
+        let need = Need::Vnode(vnode.name.clone());
+        match desk.vnodes.insert(revision) {
             Some(former) if former.vnode == vnode => {}
-            Some(_) => tenants.iter().filter_map(|name| self.jobs.get(name)).for_each(|job| job.rehome(&vnode, desk)),
-            None => {
-                tenants.retain(|name| self.jobs.get(name).is_some_and(|job| job.has_missed(&vnode.name)));
-                if !tenants.is_empty() {
-                    desk.submit(Request::Wake(vnode.name.clone(), tenants));
-                }
+            Some(_) => {
+                let tenants: Vec<_> = desk.tenancies.tenants(&need).filter_map(|name| self.jobs.get(name)).collect();
+                tenants.into_iter().for_each(|job| job.rehome(&vnode, desk));
             }
+            None => self.plan_wake(&need, self.gainers(&need)),
         }
     }
 
@@ -133,13 +126,6 @@ impl Manager {
         if let Some(Revision { source, .. }) = self.desk.vnodes.remove(name) {
             self.desk.publish(ConfigFrame::Delete(Listing::vnode(&self.desk.settings, name, &source).id));
         }
-    }
-
-    /// The jobs that name a virtual node, if any do.
-    fn name_tenants(&self, vnode: &str) -> Option<String> {
-        let mut specs = self.desk.vnodes.tenants(vnode).filter_map(|name| Some(self.jobs.get(name)?.spec()));
-        let names: Vec<_> = specs.by_ref().take(MOST_NAMED).map(|it| format!("{}:{}", it.module, it.name)).collect();
-        (!names.is_empty()).then(|| names.join(", ") + if specs.next().is_some() { " and more" } else { "" })
     }
 }
 

@@ -9,6 +9,7 @@ mod retries;
 mod rotation;
 mod sources;
 mod stage;
+mod stores;
 mod vnodes;
 
 use gleaner_wire::control::SourceType::{Stock, User};

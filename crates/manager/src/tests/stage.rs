@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gleaner_config::{JobFile, Node, Vnode};
+use gleaner_config::{JobFile, Node, Store, StoreId, StoreKind, Vnode};
 use gleaner_wire::Features;
-use gleaner_wire::control::{Call, ConfigFrame, Function, FunctionFrame, Object, Payload, Reply, SourceType, Uid};
+use gleaner_wire::control::{
+    Call, ConfigFrame, Function, FunctionFrame, Object, ObjectKind, Payload, Reply, SourceType, Uid,
+};
 use serde_json::{Value, json};
 
 use crate::*;
@@ -28,6 +31,8 @@ pub(super) enum Act {
     SameUid,
     /// The files now hold these jobs, given as a rank and the keys.
     Files(&'static [(SourceType, &'static str)]),
+    /// The files now hold these Vault stores.
+    Vaults(&'static [&'static str]),
     /// The files now hold these virtual nodes.
     Hosts(&'static [&'static str]),
     Switch(&'static str, bool),
@@ -39,11 +44,14 @@ pub(super) enum Act {
     /// The generation that was last installed ends by itself, or blocks its thread.
     Vanish,
     Block,
+    /// It finds that its secrets have changed.
+    Expire,
     /// From now on, what is retired or abandoned goes on until it is let go.
     Cling,
     LetGo(Parting),
-    /// From now on, inspections fail in this way, or do not return until `Answer`.
+    /// From now on, inspections and builds fail in this way, or do not return until `Answer`.
     Object(FailureKind),
+    Relent,
     Ponder,
     Answer,
     /// The newest generation offers these Functions. Those that begin with `all` are shared.
@@ -87,6 +95,7 @@ struct Collectors {
     pondering: Option<Vec<AttemptId>>,
     objection: Option<FailureKind>,
     invoked: Vec<AttemptId>,
+    builds: BTreeSet<AttemptId>,
 }
 
 pub(super) fn settings() -> Settings {
@@ -118,6 +127,12 @@ fn host(keys: &&str) -> (Vnode, Source) {
     let node = Node::from_yaml(keys.as_bytes()).unwrap();
     let vnode = Vnode::from_payload(node.get("name").and_then(Node::as_str).unwrap(), &node).unwrap();
     (vnode, Source { kind: SourceType::User, text: "a file".into() })
+}
+
+fn vault(keys: &&str) -> (Store, Source) {
+    let node = Node::from_yaml(keys.as_bytes()).unwrap();
+    let id = StoreId::new(StoreKind::Vault, node.get("name").and_then(Node::as_str).unwrap()).unwrap();
+    (Store::new(id, &node), Source { kind: SourceType::User, text: "a file".into() })
 }
 
 fn offers(names: &[&str]) -> Vec<Offer> {
@@ -209,6 +224,7 @@ impl Stage {
             Act::Cancel => vec![Event::Cancel(self.uid())],
             Act::SameUid => return self.calls -= 1,
             Act::Files(jobs) => self.edit(|all| all.jobs = jobs.iter().map(|job| proposal(job.0, job.1)).collect()),
+            Act::Vaults(vaults) => self.edit(|all| all.stores = vaults.iter().map(vault).collect()),
             Act::Hosts(hosts) => self.edit(|all| all.vnodes = hosts.iter().map(host).collect()),
             Act::Switch(name, true) => self.edit(|all| all.modules.extend([module(name)])),
             Act::Switch(name, false) => self.edit(|all| all.modules.retain(|other, _| other != name)),
@@ -217,12 +233,14 @@ impl Stage {
             Act::Crash => vec![Event::Released(spend(it.newest.clone().unwrap()), Parting::Clean)],
             Act::Vanish => vec![Event::Released(spend(it.installed.clone().unwrap()), Parting::Clean)],
             Act::Block => vec![Event::Stuck(it.installed.clone().unwrap())],
+            Act::Expire => vec![Event::Outdated(it.installed.clone().unwrap())],
             Act::Cling => return it.clinging = Some(Vec::new()),
             Act::LetGo(parting) => {
                 let part = |end| if let Event::Released(who, _) = end { Event::Released(who, parting) } else { end };
                 it.clinging.take().unwrap().into_iter().map(part).collect()
             }
             Act::Object(kind) => return it.objection = Some(kind),
+            Act::Relent => return it.objection = None,
             Act::Ponder => return it.pondering = Some(Vec::new()),
             Act::Answer => it.pondering.take().unwrap().into_iter().map(|id| it.inspected(id)).collect(),
             Act::Offers(names) => vec![Event::Offered(Bundle::Job(it.newest.clone().unwrap()), offers(names))],
@@ -274,8 +292,10 @@ impl Stage {
             }
             Effect::Publish(ConfigFrame::Create(id, object)) => {
                 let told = about(&id, format!("create {}", object.status.word()));
+                // Every run begins with these.
+                let is_routine = object.kind == ObjectKind::Template && id.contains("secretstore");
                 self.objects.insert(id, object);
-                told
+                return (!is_routine).then_some(told);
             }
             Effect::Publish(ConfigFrame::Status(id, status)) => about(&id, status.word()),
             Effect::Publish(ConfigFrame::Delete(id)) => about(&id, "delete"),
@@ -289,7 +309,9 @@ impl Stage {
             Effect::Rehome(generation, home) => about(&generation.job, format!("move to {}", home.hostname)),
             Effect::Retire(generation) if self.collectors.spent.contains(&generation) => return None,
             Effect::Retire(generation) => about(&generation.job, "retire"),
-            Effect::Inspect(..) => return None,
+            Effect::Inspect(..) | Effect::Build(..) => return None,
+            Effect::OpenStore(id, _) => about(&id.name, "open"),
+            Effect::CloseStore(id) => about(&id.name, "close"),
             Effect::Invoke(_, Invocation { bundle: Bundle::Module(_), .. }) => "module invoke".to_owned(),
             Effect::Invoke(_, Invocation { bundle: Bundle::Job(generation), jobs, .. }) => {
                 about(&generation.job, format!("invoke {}", jobs.join("/")).trim_end())
@@ -316,6 +338,9 @@ impl Stage {
 
 impl Collectors {
     fn respond(&mut self, effect: &Effect) -> Option<Event> {
+        if let Effect::Build(id, _) = effect {
+            self.builds.insert(*id);
+        }
         match effect {
             Effect::Probe(generation, _) => {
                 self.probing.push(generation.clone());
@@ -323,7 +348,7 @@ impl Collectors {
             }
             Effect::Install(generation, _) => self.installed = Some(generation.clone()),
             Effect::Retire(generation) => return self.end(Event::Released(generation.clone(), Parting::Clean)),
-            Effect::Inspect(id, _) => match &mut self.pondering {
+            Effect::Inspect(id, _) | Effect::Build(id, _) => match &mut self.pondering {
                 Some(held) => held.push(*id),
                 None => return Some(self.inspected(*id)),
             },
@@ -345,6 +370,10 @@ impl Collectors {
 
     fn inspected(&self, id: AttemptId) -> Event {
         let document = json!({ "properties": { "key": { "format": "password" } } });
-        Event::Inspected(id, self.objection.map_or(Ok(document), |kind| Err(Failure::new(kind, "why"))))
+        let outcome = self.objection.map_or(Ok(document), |kind| Err(Failure::new(kind, "why")));
+        match self.builds.contains(&id) {
+            true => Event::Built(id, outcome.map(|_| Built(Arc::new(())))),
+            false => Event::Inspected(id, outcome),
+        }
     }
 }
