@@ -82,9 +82,10 @@ fn rows(census: &Census, [accepted_frames, refused_frames]: [u64; 2]) -> [Row; 7
     let row = |name, title, units, values: &[_]| Row { name, title, units, values: values.to_vec() };
     let n = |count: usize| count as u64;
     [
-        row("jobs", "Jobs by state, and files that do not parse", "jobs", &[
+        row("jobs", "Jobs by state, and files and stores that are broken", "jobs", &[
             ("accepted", n(census.accepted)), ("running", n(census.running)), ("failed", n(census.failed)),
             ("disabled", n(census.disabled)), ("broken_files", n(census.broken_files)),
+            ("failed_stores", n(census.failed_stores)),
         ]),
         row("attempts", "Collector code by state", "attempts", &[
             ("probing", n(attempts.probing)), ("admitted", n(attempts.admitted)),
@@ -120,11 +121,11 @@ mod tests {
     fn jobs_and_broken_files_are_on_a_chart_of_the_netdata_type() {
         let output = Output::new(Instant::now(), false);
         let mut overview = Overview::new(&Launch { plugin: "p.d".to_owned(), ..Launch::default() }, &output);
-        overview.send(&Census { running: 3, failed: 2, broken_files: 1, ..Census::default() });
+        overview.send(&Census { running: 3, failed: 2, broken_files: 1, failed_stores: 4, ..Census::default() });
         let mut daemon = Reader::default();
         daemon.read(output.drain().as_bytes()).unwrap();
         assert!(daemon.live().all(|(id, chart)| id.starts_with("netdata.p_d_") && chart.sampled));
         let values = daemon.chart("netdata.p_d_jobs").unwrap().dimensions.iter().map(|line| line.value().unwrap());
-        assert_eq!(values.collect::<Vec<_>>(), [0.0, 3.0, 2.0, 0.0, 1.0]);
+        assert_eq!(values.collect::<Vec<_>>(), [0.0, 3.0, 2.0, 0.0, 1.0, 4.0]);
     }
 }

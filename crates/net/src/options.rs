@@ -102,6 +102,9 @@ impl fmt::Debug for HttpOptions {
 }
 
 impl TlsOptions {
+    /// The options that name a file.
+    pub const FILES: [&str; 3] = ["tls_ca", "tls_cert", "tls_key"];
+
     pub(crate) fn names_a_file(&self) -> bool {
         [&self.tls_ca, &self.tls_cert, &self.tls_key].iter().any(|path| !path.is_empty())
     }

@@ -1,70 +1,120 @@
-//! Why a reference gives no value.
+//! Why a reference gives no value, or a store cannot be used.
 
+use std::fmt::Display;
 use std::io;
+use std::process::ExitStatus;
+use std::sync::Arc;
 
-use crate::MAX_BYTES;
+use gleaner_config::Reference;
+
+use crate::provider::{Invalid, ProviderError};
+use crate::{MAX_BYTES, MAX_TIME};
 
 /// Whether trying again can help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The configuration is wrong, and stays so until it is changed.
     Invalid,
-    /// The reference is well formed, but has no value just now.
+    /// A reference is well formed, but has no value just now.
     Unresolved,
+    /// A store's service could not be reached, or has turned its login down.
+    Unavailable,
 }
 
-/// A reference that failed. It shows the reference and the cause, and never a value.
+/// It shows the reference or option at fault and the cause, and never a value.
 #[derive(Debug, thiserror::Error)]
-#[error("`{reference}` {cause}")]
+#[error("{message}")]
 pub struct Error {
-    pub(crate) reference: String,
-    pub(crate) line: Option<u32>,
-    pub(crate) cause: Cause,
+    kind: ErrorKind,
+    line: Option<u32>,
+    message: String,
 }
 
 impl Error {
     /// Whether trying again can help.
     pub fn kind(&self) -> ErrorKind {
-        match self.cause {
-            Cause::UnknownScheme | Cause::UnknownModifier | Cause::Unsupported | Cause::TooMuch => ErrorKind::Invalid,
-            Cause::Unset
-            | Cause::Relative
-            | Cause::NotRegular
-            | Cause::TooLarge
-            | Cause::NotText
-            | Cause::Io(_)
-            | Cause::Runtime(_) => ErrorKind::Unresolved,
-        }
+        self.kind
     }
 
-    /// The line of the value that holds the reference, if it came from YAML.
+    /// The line at fault, if the configuration came from YAML.
     pub fn line(&self) -> Option<u32> {
         self.line
     }
+
+    fn new(kind: ErrorKind, line: Option<u32>, message: impl Display) -> Self {
+        Self { kind, line, message: message.to_string() }
+    }
 }
 
-#[derive(Debug, thiserror::Error)]
+impl From<gleaner_config::Error> for Error {
+    fn from(error: gleaner_config::Error) -> Self {
+        Self::new(ErrorKind::Invalid, error.line(), error)
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::new(ErrorKind::Invalid, invalid.line(), invalid)
+    }
+}
+
+impl From<ProviderError> for Error {
+    fn from(error: ProviderError) -> Self {
+        Self::new(ErrorKind::Unavailable, None, error)
+    }
+}
+
+/// What has gone wrong with one reference. Each reads as the rest of a sentence that begins with it.
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Cause {
-    #[error("has an unknown scheme; use `env` or `file`, or write `${{text:$}}{{` for a literal `${{`")]
-    UnknownScheme,
-    #[error("has an unknown modifier; the only one is `+urienc`")]
-    UnknownModifier,
-    #[error("is not supported by this version; use `env` or `file`")]
-    Unsupported,
     #[error("brings the resolved text to more than {} MiB", MAX_BYTES >> 20)]
     TooMuch,
+    #[error("cannot be used in a store's own options; use `env`, `file` or `cmd`")]
+    Nested,
+    #[error("is malformed: {0}")]
+    Key(ProviderError),
     #[error("names a variable that is not set")]
     Unset,
     #[error("needs an absolute path")]
     Relative,
     #[error("is not a regular file")]
     NotRegular,
-    #[error("is larger than {} MiB", MAX_BYTES >> 20)]
+    #[error("gives more than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("is not UTF-8 text")]
+    #[error("gives something other than UTF-8 text")]
     NotText,
+    #[error("gave no result in {} seconds", MAX_TIME.as_secs())]
+    TimedOut,
+    #[error("has failed ({0}); run it as the plugin's user to see why")]
+    Exit(ExitStatus),
+    #[error("cannot be started: {0}")]
+    Spawn(Arc<io::Error>),
     #[error("cannot be read: {0}")]
-    Io(#[from] io::Error),
-    #[error("cannot be read: {0}")]
-    Runtime(#[from] gleaner_runtime::Error),
+    Io(Arc<io::Error>),
+    #[error("names a store that does not exist or has failed")]
+    NoStore,
+    #[error("had no turn in time, as the store is slow or has too much to fetch")]
+    Crowded,
+    #[error("cannot be fetched: {0}")]
+    Store(ProviderError),
+}
+
+impl Cause {
+    pub(crate) fn of(self, Reference { referent, line, .. }: &Reference) -> Error {
+        let is_invalid = matches!(self, Self::TooMuch | Self::Nested | Self::Key(_));
+        let kind = if is_invalid { ErrorKind::Invalid } else { ErrorKind::Unresolved };
+        Error::new(kind, *line, format_args!("`{referent}` {self}"))
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+impl From<gleaner_runtime::Error> for Cause {
+    fn from(error: gleaner_runtime::Error) -> Self {
+        io::Error::other(error).into()
+    }
 }

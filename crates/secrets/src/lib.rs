@@ -1,43 +1,51 @@
-//! References to secrets in configuration, and their values.
+//! The values behind `${...}` references: variables, files, commands and secret stores.
 //!
-//! A reference can stand anywhere in a text value, and not in a key:
+//! [`gleaner_config::Referent`] has what a reference can ask for. A [`Resolver`] puts values in place of all that one
+//! configuration holds, on a copy, and gives a [`Scrubber`] that keeps them out of messages.
 //!
-//! | Written | Gives |
-//! | --- | --- |
-//! | `${env:NAME}` | The environment variable, trimmed |
-//! | `${file:/path}` | The content of a regular file, trimmed |
-//! | `${text:X}` | `X`, so `${text:$}{a:b}` is the literal `${a:b}` |
-//! | `${env+urienc:NAME}` | With any scheme: the value, percent-encoded for use in a URL |
-//!
-//! Without a colon or a closing brace it is plain text, as `${1}` is. What a reference gives is never searched for
-//! more references.
+//! ```text
+//! resolver ─┬─► variable, file
+//!           ├─► sharing ─► command
+//!           └─► store ─► sharing ─► pace ─► provider
+//! ```
 //!
 //! ```
 //! use gleaner_config::Node;
-//! use gleaner_secrets::References;
+//! use gleaner_secrets::{Asker, Purpose, Resolver, Scope};
 //!
 //! # let owner = gleaner_runtime::Owner::builder("example").current_thread().build()?;
-//! # let isolated = owner.context().isolated("files", 1);
-//! let references = References::parse(&Node::from_yaml(b"password: ${env:KEY}")?)?;
-//! let resolved = owner.block_on(references.resolve(|_| Some("hunter2".into()), &isolated))?;
+//! # let (net, isolated) = (gleaner_net::Net::new("example", |_| None), &owner.context().isolated("files", 1));
+//! let resolver = Resolver::new(net, |_| Some("hunter2".into()));
+//! let asker = Asker { job: "east", purpose: Purpose::Use, stores: &Scope::default(), isolated };
+//! let resolved = owner.block_on(resolver.resolve(&Node::from_yaml(b"password: ${env:KEY}")?, asker))?;
 //! assert_eq!(resolved.node.get("password").and_then(Node::as_str), Some("hunter2"));
 //! assert_eq!(resolved.scrubber.scrub("bad key hunter2"), "bad key [secret]");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blocking;
+mod command;
 mod error;
-mod lookup;
+mod file;
+mod pace;
 mod provider;
-mod references;
+mod resolver;
 mod scrub;
-mod syntax;
+mod sharing;
+mod store;
+
+use std::time::Duration;
 
 pub use crate::error::{Error, ErrorKind};
-pub use crate::references::{References, Resolved};
+pub use crate::resolver::{Asker, Resolved, Resolver};
 pub use crate::scrub::Scrubber;
+pub use crate::sharing::Purpose;
+pub use crate::store::{Scope, Store};
 
-/// The most that one file may hold, and that all the references in one configuration may give together.
+/// The most that one file or command may give, and that all the references in one configuration may give together.
 pub const MAX_BYTES: usize = 20 << 20;
+/// The longest that one file or command may take.
+pub const MAX_TIME: Duration = Duration::from_secs(10);
 
 #[cfg(test)]
 mod tests;

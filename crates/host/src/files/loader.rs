@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gleaner_config::{Job, JobFile, MainFile, Origin, Vnode, VnodeFile};
+use gleaner_config::{Job, JobFile, MainFile, Origin, Store, StoreFile, StoreId, Vnode, VnodeFile};
 use gleaner_manager::{ModuleSpec, Proposal, Source, Wishes};
 use gleaner_runtime::Context;
 use gleaner_wire::control::SourceType;
@@ -20,7 +20,7 @@ type Modules = BTreeMap<String, ModuleSpec>;
 /// The outcome of reading the files.
 #[derive(Debug)]
 pub(crate) struct Loaded {
-    /// It has no module, job or vnode unless `is_enabled`.
+    /// It has nothing to run unless `is_enabled`.
     pub(crate) wishes: Wishes,
     /// False if the plugin is to tell the daemon that it has nothing to do.
     pub(crate) is_enabled: bool,
@@ -38,6 +38,7 @@ pub(crate) struct Loader {
     main: Shelf<MainFile>,
     jobs: Shelf<JobFile>,
     vnodes: Shelf<VnodeFile>,
+    stores: Shelf<StoreFile>,
     remarks: Remarks,
 }
 
@@ -53,6 +54,7 @@ impl Loader {
             main: Shelf::default(),
             jobs: Shelf::default(),
             vnodes: Shelf::default(),
+            stores: Shelf::default(),
             remarks: Remarks::default(),
         }
     }
@@ -94,9 +96,10 @@ impl Loader {
         };
         let mut jobs = self.propose_jobs(&modules, everything);
         self.keep_chosen_jobs(&mut jobs);
-        let vnodes = self.gather_vnodes(everything);
-        let broken_files = self.main.broken() + self.jobs.broken() + self.vnodes.broken() + self.report_unlisted();
-        Loaded { wishes: Wishes { modules, jobs, vnodes, broken_files }, is_enabled: true, watch: main.watch }
+        let (vnodes, stores) = (self.gather_vnodes(everything), self.gather_stores(everything));
+        let shelves = [self.main.broken(), self.jobs.broken(), self.vnodes.broken(), self.stores.broken()];
+        let broken_files = shelves.iter().sum::<usize>() + self.report_unlisted();
+        Loaded { wishes: Wishes { modules, jobs, vnodes, stores, broken_files }, is_enabled: true, watch: main.watch }
     }
 
     /// Returns `None` if the plugin is not to run at all.
@@ -135,7 +138,7 @@ impl Loader {
                 modules.contains_key(name) && (may_guess || self.layout.roots.origin_of(path) == Origin::User)
             }
             Role::Watched(path) => !is_module_file(path.as_path()),
-            Role::Main | Role::Vnodes(_) | Role::Unlisted(_) => false,
+            Role::Main | Role::Vnodes(_) | Role::Stores(..) | Role::Unlisted(_) => false,
         });
         self.jobs.update(files, everything);
 
@@ -190,6 +193,27 @@ impl Loader {
             }
         }
         vnodes
+    }
+
+    /// Of two stores with one identity, the first keeps its place. Stock files come last, and give way in silence.
+    fn gather_stores(&mut self, everything: bool) -> Vec<(Store, Source)> {
+        self.stores.update(self.applied.iter().filter(|(role, _)| matches!(role, Role::Stores(..))), everything);
+        let mut stores = BTreeMap::<&StoreId, (Store, Source)>::new();
+        for (_, path, file) in self.stores.good() {
+            let source = self.layout.source("", path);
+            for (store, line) in &file.stores {
+                match stores.get(&store.id) {
+                    None => _ = stores.insert(&store.id, (store.clone(), source.clone())),
+                    Some((_, first)) if first.kind == source.kind => {
+                        let why =
+                            format!("`{}` is defined already, in {} (the store is left out)", store.id, first.text);
+                        self.remarks.say(Level::WARN, at(path, *line, why));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        stores.into_values().collect()
     }
 
     /// Returns how many directories could not be listed.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use gleaner_config::{Error, Job, JobFile, MainFile, VnodeFile, Warning};
+use gleaner_config::{Error, Job, JobFile, MainFile, StoreFile, VnodeFile, Warning};
 use tracing::{Level, error, info, warn};
 
 use super::survey::{Role, Sighting};
@@ -59,6 +59,21 @@ impl Format for VnodeFile {
         let file = Self::parse(bytes)?;
         log_warnings(path, &file.warnings);
         file.rejected.iter().for_each(|error| error!("{} (the vnode is left out)", at(path, error.line(), error)));
+        Ok(file)
+    }
+
+    fn fill_gaps(&mut self, _: Option<Self>) -> bool {
+        !self.rejected.is_empty()
+    }
+}
+
+impl Format for StoreFile {
+    const WITHOUT_IT: &str = "none of the file's stores is defined";
+
+    fn understand(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+        let file = Self::parse(path, bytes)?;
+        log_warnings(path, &file.warnings);
+        file.rejected.iter().for_each(|error| error!("{} (the store is left out)", at(path, error.line(), error)));
         Ok(file)
     }
 

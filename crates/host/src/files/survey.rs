@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use gleaner_config::{Glob, VnodeFile, read_file};
+use gleaner_config::{Glob, StoreFile, VnodeFile, read_file};
 
 use super::disk::Disk;
 use super::layout::{Layout, Step};
@@ -29,6 +29,8 @@ pub(super) enum Role {
     Module(String),
     Watched(PathBuf),
     Vnodes(PathBuf),
+    /// With the place of its root in the order of search.
+    Stores(usize, PathBuf),
     /// A directory that could not be listed.
     Unlisted(PathBuf),
 }
@@ -68,6 +70,7 @@ pub(super) fn survey(layout: &Layout, previous: &Snapshot, disk: &mut Disk, watc
     if let Some(dir) = vnode_dirs.find(|dir| survey.find(dir).is_some()) {
         survey.vnodes(&dir, &mut BTreeSet::new());
     }
+    roots.iter().enumerate().for_each(|(place, root)| survey.stores(place, &root.join(plugin).join("ss")));
     watch_paths.iter().for_each(|steps| survey.expand(Path::new(""), steps));
     survey.watches.forget_unused();
     survey.disk.rest();
@@ -115,16 +118,26 @@ impl Survey<'_> {
         }
     }
 
+    fn stores(&mut self, root: usize, dir: &Path) {
+        for path in self.list(dir, None).into_iter().filter(|path| StoreFile::is_named_like_one(path)) {
+            self.read_if_file(Role::Stores(root, path.clone()), &path);
+        }
+    }
+
     fn expand(&mut self, path: &Path, steps: &[Step]) {
         match steps {
             [Step::Literal(name), rest @ ..] => self.expand(&path.join(name), rest),
             [Step::Wildcard(glob), rest @ ..] => {
                 self.list(path, Some(glob)).iter().for_each(|path| self.expand(path, rest));
             }
-            [] => match self.find(path) {
-                None | Some(Ok(Place { is_dir: true, .. })) => {}
-                Some(place) => self.read(Role::Watched(path.into()), path, place),
-            },
+            [] => self.read_if_file(Role::Watched(path.into()), path),
+        }
+    }
+
+    fn read_if_file(&mut self, role: Role, path: &Path) {
+        match self.find(path) {
+            None | Some(Ok(Place { is_dir: true, .. })) => {}
+            Some(place) => self.read(role, path, place),
         }
     }
 
@@ -161,7 +174,8 @@ impl Survey<'_> {
 
     fn keep_previous(&mut self, dir: &Path, cause: &io::Error) {
         for (role, sighting) in self.previous {
-            if matches!(role, Role::Watched(path) | Role::Vnodes(path) if path.starts_with(dir)) {
+            if matches!(role, Role::Watched(path) | Role::Vnodes(path) | Role::Stores(_, path) if path.starts_with(dir))
+            {
                 self.found.entry(role.clone()).or_insert_with(|| sighting.clone());
             }
         }

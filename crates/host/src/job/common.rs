@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use gleaner_charts::{Origin, Samples};
-use gleaner_config::Node;
-use gleaner_manager::{Event, Failure, FailureKind, JobSpec};
+use gleaner_config::{Node, Warning};
+use gleaner_manager::{Event, Failure, FailureKind, JobSpec, Source};
 use gleaner_net::Net;
 use gleaner_runtime::{Clock, Context};
 use gleaner_sdk::{Blueprint, Env, Instance, Module, Shared};
-use gleaner_secrets::{ErrorKind, References, Resolved, Scrubber};
+use gleaner_secrets::{Asker, Purpose, Resolved, Resolver, Scope, Scrubber};
 
+use super::review::Credentials;
 use super::{guard, journal};
 use crate::mailbox::{Mailbox, Message};
 use crate::sync::Monitor;
@@ -28,10 +29,17 @@ pub(super) struct Common {
     pub(super) modules: Modules,
     pub(super) clock: Clock,
     pub(super) mailbox: Mailbox,
+    pub(super) resolver: Resolver,
     net: Net,
     shared: Arc<Shared>,
     /// The warnings about options that have been logged, so that a retry does not repeat them.
     warned: Monitor<HashSet<String>>,
+}
+
+/// What is known of a job's secrets once its references have been resolved.
+pub(super) struct Secrets {
+    pub(super) scrubber: Scrubber,
+    pub(super) credentials: Option<Box<Credentials>>,
 }
 
 impl Common {
@@ -40,7 +48,9 @@ impl Common {
         let user_agent = format!("Netdata {}.plugin/{}", launch.plugin, launch.version);
         let net = Net::new(&user_agent, |name| launch.variable(name));
         let shared = Arc::new(Shared::new(files::config_dirs(&launch)));
-        Arc::new(Self { launch, modules, clock, mailbox, net, shared, warned: Monitor::default() })
+        let variables = launch.clone();
+        let resolver = Resolver::new(net.clone(), move |name| variables.variable(name));
+        Arc::new(Self { launch, modules, clock, mailbox, resolver, net, shared, warned: Monitor::default() })
     }
 
     pub(super) fn report(&self, event: Event) {
@@ -67,51 +77,60 @@ impl Common {
     pub(super) async fn start(
         &self,
         spec: &JobSpec,
+        stores: Scope,
         group: &Context,
         out: &mut Samples,
         slot: &mut Option<Instance>,
-    ) -> Result<Scrubber, Failure> {
-        let (blueprint, env, scrubber) = self.prepare(spec, group).await?;
+    ) -> Result<Secrets, Failure> {
+        let isolated = group.isolated("job", BLOCKING_CALLS);
+        let asker = Asker { job: &spec.full_name, purpose: Purpose::Use, stores: &stores, isolated: &isolated };
+        let (blueprint, resolved) = self.prepare(spec, asker).await?;
+        let credentials = Credentials::note(&resolved, asker, &self.resolver).await;
+        let Resolved { scrubber, .. } = resolved;
         if let Some(mask) = scrubber.for_charts() {
             out.conceal(mask);
         }
+        let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());
+        let env = Env { job, function_only: spec.function_only, net, isolated, shared };
         let checked =
             guard::catching(async { slot.insert(blueprint.build(&env, out).await?).check(out).await }).await?;
-        checked.map_err(|error| guard::failure(&error, &scrubber)).map(|()| scrubber)
+        checked.map_err(|error| guard::failure(&error, &scrubber)).map(|()| Secrets { scrubber, credentials })
+    }
+
+    /// Finds out whether a job's references resolve and its options fit.
+    pub(super) async fn validate(&self, spec: &JobSpec, stores: Scope, group: &Context) -> Result<(), Failure> {
+        let isolated = group.isolated("job", BLOCKING_CALLS);
+        let asker = Asker { job: &spec.full_name, purpose: Purpose::Look, stores: &stores, isolated: &isolated };
+        self.prepare(spec, asker).await.map(drop)
     }
 
     /// Resolves a job's references and reads its options. Call it in the job's span, which then masks what they gave.
-    pub(super) async fn prepare(&self, spec: &JobSpec, group: &Context) -> Result<(Blueprint, Env, Scrubber), Failure> {
-        let isolated = group.isolated("job", BLOCKING_CALLS);
-        let resolving =
-            async { References::parse(&spec.options)?.resolve(|name| self.launch.variable(name), &isolated).await };
-        let Resolved { node, scrubber } = resolving.await.map_err(|error| {
-            let kind = match error.kind() {
-                ErrorKind::Invalid => FailureKind::Invalid,
-                ErrorKind::Unresolved => FailureKind::Dependency,
-            };
-            Failure::new(kind, journal::on_line(error.line(), &error))
-        })?;
-        let scrubber = scrubber.with(&self.modules[&*spec.module].credentials(&node));
-        log::conceal(&scrubber);
-        let blueprint = self.configure(spec, &node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;
-        let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());
-        Ok((blueprint, Env { job, function_only: spec.function_only, net, isolated, shared }, scrubber))
+    async fn prepare(&self, spec: &JobSpec, asker: Asker<'_>) -> Result<(Blueprint, Resolved), Failure> {
+        let mut resolved = self.resolver.resolve(&spec.options, asker).await.map_err(guard::secret_failure)?;
+        resolved.scrubber = resolved.scrubber.with(&self.modules[&*spec.module].credentials(&resolved.node));
+        let Resolved { node, scrubber, .. } = &resolved;
+        log::conceal(scrubber);
+        let blueprint = self.configure(spec, node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;
+        Ok((blueprint, resolved))
     }
 
-    /// Reads options, and logs what is odd about them unless that has been done before.
+    /// Reads options, and logs what is odd about them.
     pub(super) fn configure(&self, spec: &JobSpec, options: &Node) -> Result<Blueprint, Failure> {
         let (blueprint, warnings) = guard::call(|| self.modules[&*spec.module].configure(options))?
             .map_err(|error| Failure::new(FailureKind::Invalid, journal::on_line(error.line(), &error)))?;
+        self.warn_once(&spec.source, &warnings);
+        Ok(blueprint)
+    }
+
+    pub(super) fn warn_once(&self, source: &Source, warnings: &[Warning]) {
         for warning in warnings {
-            let (text, mut warned) = (journal::on_line(warning.line(), &warning), self.warned.lock());
+            let (text, mut warned) = (journal::on_line(warning.line(), warning), self.warned.lock());
             if warned.len() == MOST_WARNINGS {
                 warned.clear();
             }
-            if warned.insert(format!("{} {text}", spec.source.text)) {
+            if warned.insert(format!("{} {text}", source.text)) {
                 tracing::warn!("{text}");
             }
         }
-        Ok(blueprint)
     }
 }

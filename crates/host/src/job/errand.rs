@@ -1,20 +1,22 @@
-//! Collector code that runs once and gives one answer: inspections, and calls of Functions.
+//! Work that runs once and gives one answer: inspections, builds of stores, and calls of Functions.
 
 use std::sync::Arc;
 use std::thread;
 
 use gleaner_charts::Samples;
 use gleaner_config::Node;
-use gleaner_manager::{AttemptId, Event, Failure, FailureKind, Invocation, JobSpec, Returned, Subject};
+use gleaner_manager::{
+    AttemptId, Built, Event, Failure, FailureKind, Invocation, JobSpec, Returned, StoreSpec, Subject,
+};
 use gleaner_runtime::{Context, Operation};
-use gleaner_secrets::Scrubber;
+use gleaner_secrets::{Scope, Scrubber, Store};
 use gleaner_wire::control::Reply;
 use serde_json::Value;
 use tracing::{Instrument, Span};
 
 use super::common::Common;
 use super::offers::Serving;
-use super::{guard, journal};
+use super::{guard, journal, stores};
 
 /// An errand that has not ended.
 pub(super) struct Errand {
@@ -41,15 +43,27 @@ impl Drop for Report {
 }
 
 /// `group` is the inspection's own, so that not even a panic in a destructor touches another.
-pub(super) fn inspect(common: &Arc<Common>, group: Context, id: AttemptId, subject: Subject) -> Errand {
+pub(super) fn inspect(common: &Arc<Common>, group: Context, id: AttemptId, subject: Subject, stores: Scope) -> Errand {
     let span = match &subject {
         Subject::Schema(module) => journal::module_span(module),
         Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => journal::span(spec),
+        Subject::StoreSchema(kind) => journal::store_span(kind),
+        Subject::StoreOptions(spec) | Subject::StoreTrial(spec) => journal::store_span(&spec.id),
     };
     let dropped = Event::Inspected(id, Err(Failure::new(FailureKind::Transient, "the inspection was abandoned")));
     let (owned, own_group) = (common.clone(), group.clone());
-    let work = async move { Event::Inspected(id, examine(&owned, &own_group, &subject).await) };
+    let work = async move { Event::Inspected(id, examine(&owned, &own_group, &subject, stores).await) };
     let operation = start(common, &group, "inspection", dropped, work.instrument(span.clone()));
+    Errand { operation, inspection: Some((group, span)) }
+}
+
+pub(super) fn build(common: &Arc<Common>, runner: &Context, id: AttemptId, spec: Arc<StoreSpec>) -> Errand {
+    let (group, span) = (runner.child("build"), journal::store_span(&spec.id));
+    let dropped = Event::Built(id, Err(Failure::new(FailureKind::Transient, "the build was abandoned")));
+    let (owned, runner) = (common.clone(), runner.clone());
+    let work =
+        async move { Event::Built(id, stores::build(&owned, &spec, &runner).await.map(|it| Built(Arc::new(it)))) };
+    let operation = start(common, &group, "build", dropped, work.instrument(span.clone()));
     Errand { operation, inspection: Some((group, span)) }
 }
 
@@ -89,15 +103,22 @@ fn start(
     operation
 }
 
-async fn examine(common: &Common, group: &Context, subject: &Subject) -> Result<Value, Failure> {
+async fn examine(common: &Common, group: &Context, subject: &Subject, scope: Scope) -> Result<Value, Failure> {
     match subject {
         Subject::Schema(module) => guard::call(|| common.modules[&**module].schema().clone()),
         Subject::Options(spec) => options(common, spec),
-        Subject::Validity(spec) => common.prepare(spec, group).await.map(|_| Value::Null),
+        Subject::Validity(spec) => common.validate(spec, scope, group).await.map(|()| Value::Null),
         Subject::Trial(spec) => {
             let mut instance = None;
-            let checked = common.start(spec, group, &mut Samples::new(common.origin(spec)), &mut instance).await;
+            let checked = common.start(spec, scope, group, &mut Samples::new(common.origin(spec)), &mut instance).await;
             checked.and(guard::call(|| drop(instance))).map(|()| Value::Null)
+        }
+        Subject::StoreSchema(kind) => Ok(Store::schema(*kind).clone()),
+        Subject::StoreOptions(spec) => {
+            Ok(Store::options(spec.id.kind, &spec.options).unwrap_or_else(|_| as_written(&spec.options)))
+        }
+        Subject::StoreTrial(spec) => {
+            stores::build(common, spec, group).await?.test().await.map(Value::from).map_err(guard::secret_failure)
         }
     }
 }

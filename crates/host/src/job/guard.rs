@@ -7,8 +7,10 @@ use std::task::Poll;
 use std::time::Duration;
 
 use gleaner_manager::{Failure, FailureKind};
-use gleaner_secrets::Scrubber;
+use gleaner_secrets::{ErrorKind, Scrubber};
 use tokio::time::{Instant, Sleep, sleep};
+
+use super::journal;
 
 /// The least time that a collection is given.
 const FUSE: Duration = Duration::from_secs(120);
@@ -73,4 +75,13 @@ pub(super) fn failure(error: &gleaner_sdk::Error, scrubber: &Scrubber) -> Failur
         FailureKind::Transient
     };
     Failure::new(kind, scrubber.scrub(&error.to_string()))
+}
+
+pub(super) fn secret_failure(error: gleaner_secrets::Error) -> Failure {
+    let kind = match error.kind() {
+        ErrorKind::Invalid => FailureKind::Invalid,
+        ErrorKind::Unresolved => FailureKind::Dependency,
+        ErrorKind::Unavailable => FailureKind::Transient,
+    };
+    Failure::new(kind, journal::on_line(error.line(), &error))
 }

@@ -21,6 +21,11 @@ pub(super) fn module_span(module: &str) -> Span {
     tracing::error_span!("module", collector = module)
 }
 
+/// The same for a secret store.
+pub(super) fn store_span(store: impl Display) -> Span {
+    tracing::error_span!("store", store = %store)
+}
+
 /// The file is not named, because the span names it.
 pub(super) fn on_line(line: Option<u32>, what: impl Display) -> String {
     line.map_or_else(|| what.to_string(), |line| format!("line {line}: {what}"))
@@ -31,6 +36,7 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
     match notice {
         Notice::Started => info!(update_every = spec.update_every, "started"),
         Notice::Stopped => info!("stopped"),
+        Notice::Outdated => info!("restarting: its secrets or certificates have changed"),
         Notice::Displaced(owner) => {
             let JobSpec { full_name, module, name, source, .. } = &**owner;
             warn!("not run: the name `{full_name}` belongs to the {module} job `{name}` from {}", source.text);

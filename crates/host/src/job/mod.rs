@@ -6,15 +6,18 @@ mod errand;
 mod guard;
 mod journal;
 mod offers;
+mod review;
+mod stores;
 mod task;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_config::Vnode;
-use gleaner_manager::{AttemptId, Bundle, Event, Generation, Invocation, JobSpec, Returned, Subject};
+use gleaner_config::{StoreId, Vnode};
+use gleaner_manager::{AttemptId, Built, Bundle, Event, Generation, Invocation, JobSpec, Returned, StoreSpec, Subject};
 use gleaner_runtime::{Clock, Context, Stall, TaskSpec};
+use gleaner_secrets::Scope;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tracing::{Instrument, Span, error};
@@ -24,6 +27,7 @@ pub(crate) use self::common::Modules;
 use self::errand::Errand;
 pub(crate) use self::journal::log_notice;
 use self::offers::{Asking, Serving};
+use self::stores::Stores;
 use self::task::Task;
 use crate::Launch;
 use crate::mailbox::Mailbox;
@@ -43,6 +47,7 @@ pub(crate) struct Jobs {
     handles: BTreeMap<Generation, Handle>,
     errands: HashMap<AttemptId, Errand>,
     module_bundles: BTreeMap<String, (Context, Arc<Link>)>,
+    stores: Stores,
 }
 
 struct Handle {
@@ -72,8 +77,8 @@ struct Link {
 
 impl Jobs {
     pub(crate) fn new(launch: Arc<Launch>, modules: Modules, runner: Context, clock: Clock, mailbox: Mailbox) -> Self {
-        let (handles, errands, module_bundles) = Default::default();
-        Self { common: Common::new(launch, modules, clock, mailbox), runner, handles, errands, module_bundles }
+        let (handles, errands, module_bundles, stores) = Default::default();
+        Self { common: Common::new(launch, modules, clock, mailbox), runner, handles, errands, module_bundles, stores }
     }
 
     /// Has the jobs that start from now on read their profiles and certificates afresh.
@@ -96,10 +101,10 @@ impl Jobs {
 
     pub(crate) fn probe(&mut self, generation: Generation, spec: Arc<JobSpec>) {
         let (group, link, span) = (self.runner.child("job"), Arc::<Link>::default(), journal::span(&spec));
-        let (sender, gate) = oneshot::channel();
+        let ((sender, gate), stores) = (oneshot::channel(), self.stores.lend(&spec));
         let task = Task::new(self.common.clone(), generation.clone(), spec, group.clone(), span.clone(), link.clone());
         // A task that is refused is dropped, and reports its release like any other.
-        if let Err(refusal) = group.spawn(JOB_TASK, task.live(gate).instrument(span.clone())) {
+        if let Err(refusal) = group.spawn(JOB_TASK, task.live(stores, gate).instrument(span.clone())) {
             error!("cannot start a job: {refusal}");
         }
         self.handles.insert(generation, Handle { span, group, link, stage: Stage::Candidate(sender) });
@@ -130,7 +135,23 @@ impl Jobs {
     }
 
     pub(crate) fn inspect(&mut self, id: AttemptId, subject: Subject) {
-        self.errands.insert(id, errand::inspect(&self.common, self.runner.child("inspection"), id, subject));
+        let stores = match &subject {
+            Subject::Validity(spec) | Subject::Trial(spec) => self.stores.lend(spec),
+            _ => Scope::default(),
+        };
+        self.errands.insert(id, errand::inspect(&self.common, self.runner.child("inspection"), id, subject, stores));
+    }
+
+    pub(crate) fn build_store(&mut self, id: AttemptId, spec: Arc<StoreSpec>) {
+        self.errands.insert(id, errand::build(&self.common, &self.runner, id, spec));
+    }
+
+    pub(crate) fn open_store(&mut self, id: StoreId, built: Built) {
+        self.stores.open(id, built, &self.runner);
+    }
+
+    pub(crate) fn close_store(&mut self, id: &StoreId) {
+        self.stores.close(id);
     }
 
     pub(crate) fn invoke(&mut self, id: AttemptId, invocation: Invocation) {
@@ -152,7 +173,7 @@ impl Jobs {
     pub(crate) fn note(&mut self, event: &Event) {
         if let Event::Released(generation, _) = event {
             self.handles.remove(generation);
-        } else if let Event::Inspected(id, _) | Event::Returned(id, _) = event {
+        } else if let Event::Inspected(id, _) | Event::Built(id, _) | Event::Returned(id, _) = event {
             self.errands.remove(id);
         }
     }

@@ -9,15 +9,17 @@ use std::time::Duration;
 use gleaner_manager::{Bundle, Event, Failure, Generation, JobSpec, Parting, ticks_between_tries};
 use gleaner_runtime::{Clock, Context, Ticks};
 use gleaner_sdk::Instance;
-use gleaner_secrets::Scrubber;
+use gleaner_secrets::{Scope, Scrubber};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tracing::Span;
 
 use super::charts::{Charts, Cycle};
+use super::common::Secrets;
 use super::guard::{self, Fuse};
 use super::journal::Journal;
 use super::offers::Serving;
+use super::review::{Review, Subject};
 use super::{Common, Link};
 use crate::output::Gate;
 
@@ -51,9 +53,9 @@ impl Task {
         Self { common, generation, spec, group, span, link, parting: Parting::Clean }
     }
 
-    pub(super) async fn live(mut self, gate: oneshot::Receiver<Gate>) {
+    pub(super) async fn live(mut self, stores: Scope, gate: oneshot::Receiver<Gate>) {
         let (mut charts, mut held) = (Charts::new(self.common.origin(&self.spec)), Holdings::default());
-        let mut work = Box::pin(self.work(&mut charts, gate, &mut held));
+        let mut work = Box::pin(self.work(stores, &mut charts, gate, &mut held));
         // A collection that is cut off at its deadline may panic as it is dropped.
         let ended = tokio::select! {
             biased;
@@ -77,33 +79,33 @@ impl Task {
     }
 
     /// Returns only if the generation is never installed. It may be dropped at any `await`.
-    async fn work(&self, charts: &mut Charts, gate: oneshot::Receiver<Gate>, held: &mut Holdings) {
+    async fn work(&self, stores: Scope, charts: &mut Charts, gate: oneshot::Receiver<Gate>, held: &mut Holdings) {
         let began = Instant::now();
         // Boxed, or every running job would keep the space that its check took.
-        let probed = Box::pin(self.probe(charts, held)).await;
+        let probed = Box::pin(self.probe(stores, charts, held)).await;
         let check = Cycle { began, took: began.elapsed(), outcome: Ok(()) };
         self.common.report(Event::Probed(self.generation.clone(), probed.as_ref().map(drop).map_err(Failure::clone)));
-        let (Ok(scrubber), Some(instance)) = (probed, &mut held.instance) else { return };
+        let (Ok(Secrets { scrubber, credentials }), Some(instance)) = (probed, &mut held.instance) else { return };
         let Ok(gate) = gate.await else { return };
         if self.spec.function_only {
             return pending().await;
         }
 
         let (gate, ticks) = (held.gate.insert(gate), schedule(&self.spec, &self.common.clock));
-        let (update_every, link, fuse) = (self.spec.update_every, &*self.link, Fuse::new(instance.timeout()));
-        let journal = Journal::default();
-        Running { update_every, instance, scrubber, charts, gate, link, ticks, fuse, journal }.run(check).await;
+        let (fuse, journal) = (Fuse::new(instance.timeout()), Journal::default());
+        let review = credentials.map_or(Review::Needless, Review::Dormant);
+        Running { task: self, instance, scrubber, review, charts, gate, ticks, fuse, journal }.run(check).await;
     }
 
     /// The manager's fuse bounds it.
-    async fn probe(&self, charts: &mut Charts, held: &mut Holdings) -> Result<Scrubber, Failure> {
-        let scrubber = self.common.start(&self.spec, &self.group, charts.samples(), &mut held.instance).await?;
+    async fn probe(&self, stores: Scope, charts: &mut Charts, held: &mut Holdings) -> Result<Secrets, Failure> {
+        let secrets = self.common.start(&self.spec, stores, &self.group, charts.samples(), &mut held.instance).await?;
         if let Some(bundle) = held.instance.as_ref().and_then(Instance::functions) {
-            let (group, span, scrubber) = (self.group.child("functions"), self.span.clone(), scrubber.clone());
+            let (group, span, scrubber) = (self.group.child("functions"), self.span.clone(), secrets.scrubber.clone());
             let name = Bundle::Job(self.generation.clone());
             Serving { bundle, group, span, scrubber }.start(&self.common, name, &self.link)?;
         }
-        Ok(scrubber)
+        Ok(secrets)
     }
 }
 
@@ -129,12 +131,12 @@ fn schedule(spec: &JobSpec, clock: &Clock) -> Ticks {
 
 /// An installed generation.
 struct Running<'a> {
-    update_every: u32,
+    task: &'a Task,
     instance: &'a mut Instance,
     scrubber: Scrubber,
+    review: Review,
     charts: &'a mut Charts,
     gate: &'a mut Gate,
-    link: &'a Link,
     ticks: Ticks,
     fuse: Fuse,
     journal: Journal,
@@ -148,7 +150,7 @@ impl Running<'_> {
             let tick = tokio::select! {
                 biased;
                 () = self.gate.room() => {
-                    if let Some(vnode) = self.link.vnode.lock().take() {
+                    if let Some(vnode) = self.task.link.vnode.lock().take() {
                         self.charts.samples().set_vnode(vnode);
                     }
                     self.charts.send(&mut cycle, self.gate).await;
@@ -176,9 +178,11 @@ impl Running<'_> {
     async fn collect(&mut self) -> Cycle {
         self.gate.room().await;
         let began = Instant::now();
-        *self.link.collecting.lock() = Some((began, self.fuse.length()));
+        *self.task.link.collecting.lock() = Some((began, self.fuse.length()));
         let outcome = self.fuse.run(began, &self.scrubber, pin!(self.instance.collect(self.charts.samples()))).await;
-        *self.link.collecting.lock() = None;
+        *self.task.link.collecting.lock() = None;
+        let Task { common, generation, spec, group, .. } = self.task;
+        self.review.hear(outcome.as_ref().err().map(|it| it.kind), Subject { common, generation, spec, group });
         Cycle { began, took: began.elapsed(), outcome }
     }
 
@@ -190,7 +194,9 @@ impl Running<'_> {
                 self.charts.losses().for_each(|lost| self.journal.lost(cycle.began, lost));
                 1
             }
-            Err(failure) => ticks_between_tries(self.update_every, self.journal.failed(failure), failure.kind),
+            Err(failure) => {
+                ticks_between_tries(self.task.spec.update_every, self.journal.failed(failure), failure.kind)
+            }
         }
     }
 }

@@ -1,0 +1,139 @@
+//! How fast a store's service is asked: a few fetches at a time, and none while it wants a pause.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use crate::error::Cause;
+
+const AT_ONCE: usize = 8;
+/// How long a fetch waits for its turn, pauses included.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// Pauses double from the first to the longest. A service can ask for more, up to the last.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_WISH: Duration = Duration::from_secs(300);
+
+/// How one request has ended.
+pub(crate) enum Attempt<T> {
+    Ended(Result<T, Cause>),
+    /// With the pause that the service asked for, if any.
+    Throttled(Cause, Option<Duration>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Pace {
+    turns: Semaphore,
+    /// The latest, until a request that began after it is not throttled.
+    pause: Mutex<Option<Pause>>,
+}
+
+#[derive(Clone, Debug)]
+struct Pause {
+    until: Instant,
+    length: Duration,
+    why: Cause,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { turns: Semaphore::new(AT_ONCE), pause: Mutex::default() }
+    }
+}
+
+impl Pace {
+    /// Makes `request` when it is its turn, and again after each pause, for as long as there is time.
+    pub(crate) async fn run<T, F: Future<Output = Attempt<T>>>(&self, request: impl Fn() -> F) -> Result<T, Cause> {
+        let deadline = Instant::now() + PATIENCE;
+        let Ok(_turn) = timeout_at(deadline, self.turns.acquire()).await else {
+            return Err(self.pause().clone().map_or(Cause::Crowded, |pause| pause.why));
+        };
+        loop {
+            let began = Instant::now();
+            let pause = self.pause().clone().filter(|pause| pause.until > began);
+            match pause {
+                Some(Pause { until, why, .. }) if until > deadline => return Err(why),
+                Some(Pause { until, .. }) => sleep_until(until).await,
+                None => match request().await {
+                    Attempt::Throttled(why, wish) => self.slow_down(began, why, wish),
+                    Attempt::Ended(outcome) => {
+                        self.pause().take_if(|pause| pause.until <= began);
+                        return outcome;
+                    }
+                },
+            }
+        }
+    }
+
+    /// Requests that were under way together count as one.
+    fn slow_down(&self, began: Instant, why: Cause, wish: Option<Duration>) {
+        let (mut pause, now) = (self.pause(), Instant::now());
+        let (length, earliest) = match &*pause {
+            None => (FIRST_PAUSE, now + FIRST_PAUSE),
+            Some(last) if last.until > began => (last.length, last.until),
+            Some(last) => {
+                let length = LONGEST_PAUSE.min(last.length * 2);
+                (length, now + length)
+            }
+        };
+        let until = earliest.max(now + wish.unwrap_or_default().min(LONGEST_WISH));
+        *pause = Some(Pause { until, length, why });
+    }
+
+    fn pause(&self) -> MutexGuard<'_, Option<Pause>> {
+        self.pause.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use futures_util::future::join_all;
+    use tokio::time::sleep;
+
+    use super::*;
+
+    /// For `jobs` that ask at once: the second in which each request began, and how many jobs were served. A request
+    /// takes `millis`, and is throttled if it begins before second `until`.
+    async fn crowd(pace: &Pace, jobs: usize, millis: u64, until: u64, wish: Option<u64>) -> (Vec<u64>, usize) {
+        let (start, seconds) = (Instant::now(), RefCell::new(Vec::new()));
+        let request = async || {
+            let second = start.elapsed().as_secs();
+            seconds.borrow_mut().push(second);
+            sleep(Duration::from_millis(millis)).await;
+            match second < until {
+                true => Attempt::Throttled(Cause::Unset, wish.map(Duration::from_secs)),
+                false => Attempt::Ended(Ok(())),
+            }
+        };
+        let outcomes = join_all((0..jobs).map(|_| pace.run(&request))).await;
+        (seconds.take(), outcomes.iter().flatten().count())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_throttled_crowd_backs_off_together_and_is_then_served() {
+        let pace = Pace::default();
+        let (seconds, served) = crowd(&pace, 100, 1, 5, None).await;
+        assert_eq!((seconds, served), ([[0; 8], [1; 8], [3; 8]].concat().into_iter().chain([7; 100]).collect(), 100));
+        assert_eq!(crowd(&pace, 1, 1, 1, None).await.0, [0, 1], "a success resets the pauses");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_that_the_service_asks_for_is_kept_even_by_those_who_come_later() {
+        assert_eq!(crowd(&Pace::default(), 1, 1, 1, Some(9)).await, (vec![0, 9], 1));
+        let pace = Pace::default();
+        assert_eq!(crowd(&pace, 1, 1, 1, Some(u64::MAX)).await, (vec![0], 0));
+        assert_eq!(crowd(&pace, 50, 1, 0, None).await, (vec![], 0));
+        sleep(LONGEST_WISH).await;
+        assert_eq!(crowd(&pace, 1, 1, 0, None).await, (vec![0], 1));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_service_gets_eight_requests_at_a_time_and_the_rest_give_up() {
+        let (seconds, served) = crowd(&Pace::default(), 100, 15_000, 0, None).await;
+        assert_eq!((seconds, served), ([[0; 8], [15; 8]].concat(), 16));
+    }
+}

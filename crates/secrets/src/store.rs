@@ -1,0 +1,147 @@
+//! One generation of a secret store.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use gleaner_config::{Node, Secret, StoreId, StoreKind, Warning};
+use gleaner_runtime::Isolated;
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+
+use crate::Resolver;
+use crate::error::{Cause, Error};
+use crate::pace::{Attempt, Pace};
+use crate::provider::{self, Provider, ProviderError};
+use crate::sharing::{Purpose, Sharing};
+
+/// How often a store that is turned down reads its own references again.
+const REVIEW: Duration = Duration::from_secs(5);
+
+/// A service with one configuration. It serves whoever holds it, even after it has been replaced.
+pub struct Store {
+    id: StoreId,
+    /// With its references.
+    options: Node,
+    resolver: Resolver,
+    isolated: Isolated,
+    provider: Mutex<Arc<Provider>>,
+    /// The options that `provider` was built from, and when they were last found to be current.
+    resolved: tokio::sync::Mutex<(Node, Option<Instant>)>,
+    sharing: Sharing,
+    pace: Pace,
+    /// After each fetch, which may have logged in.
+    fetched: Notify,
+}
+
+impl Store {
+    /// The JSON Schema of a kind's options.
+    pub fn schema(kind: StoreKind) -> &'static Value {
+        provider::schema(kind)
+    }
+
+    /// Options as they were written, with their types and defaults. They need not be valid.
+    pub fn options(kind: StoreKind, options: &Node) -> Result<Value, gleaner_config::Error> {
+        provider::options(kind, options)
+    }
+
+    /// Resolves the references in `options` and checks them. No request is made. The store's blocking calls run on
+    /// `isolated`, now and later, whichever job is asking.
+    pub async fn build(
+        id: StoreId,
+        options: Node,
+        resolver: Resolver,
+        isolated: Isolated,
+    ) -> Result<(Self, Vec<Warning>), Error> {
+        let resolved = resolver.resolve_for_store(&options, &id, &isolated).await?;
+        let (provider, warnings) = Provider::new(id.kind, &resolved, resolver.surroundings(&isolated))?;
+        let (provider, resolved) = (Mutex::new(provider.into()), (resolved, None).into());
+        let (sharing, pace, fetched) = Default::default();
+        Ok((Self { id, options, resolver, isolated, provider, resolved, sharing, pace, fetched }, warnings))
+    }
+
+    /// Tries the login, and reads no secret. `false` means that this store has no way to find out.
+    pub async fn test(&self) -> Result<bool, Error> {
+        Ok(self.provider().test().await?)
+    }
+
+    /// Renews the store's login before it expires, for as long as this is polled.
+    pub async fn keep_up(&self) -> Infallible {
+        loop {
+            match self.provider().upkeep().await {
+                Some(pause) => _ = timeout(pause, self.fetched.notified()).await,
+                None => self.fetched.notified().await,
+            }
+        }
+    }
+
+    /// The whole of one secret.
+    pub(crate) async fn get(&self, document: &str, job: &str, purpose: Purpose) -> Result<Secret, Cause> {
+        let attempt = async || match self.fetch(document).await {
+            Ok(secret) => Attempt::Ended(Ok(secret)),
+            Err(error) => match error.throttled() {
+                Some(wish) => Attempt::Throttled(Cause::Store(error), wish),
+                None => Attempt::Ended(Err(Cause::Store(error))),
+            },
+        };
+        self.sharing.get(document, job, purpose, async { Box::pin(self.pace.run(attempt)).await }).await
+    }
+
+    /// A store's own credentials can be rotated too, so one that is turned down tries again if they have changed.
+    async fn fetch(&self, document: &str) -> Result<Secret, ProviderError> {
+        let provider = self.provider();
+        let mut outcome = provider.fetch(document).await;
+        if outcome.as_ref().is_err_and(ProviderError::is_denied) {
+            self.review().await;
+            if let Some(successor) = Some(self.provider()).filter(|it| !Arc::ptr_eq(it, &provider)) {
+                outcome = successor.fetch(document).await;
+            }
+        }
+        self.fetched.notify_one();
+        outcome
+    }
+
+    /// Whatever goes wrong here leaves the provider as it is, and its refusal is what the job reports.
+    async fn review(&self) {
+        let (current, reviewed) = &mut *self.resolved.lock().await;
+        if reviewed.is_some_and(|at| at.elapsed() < REVIEW) {
+            return;
+        }
+        let latest = self.resolver.resolve_for_store(&self.options, &self.id, &self.isolated).await;
+        *reviewed = Some(Instant::now());
+        if let Some(latest) = latest.ok().filter(|latest| latest != current)
+            && let Ok((provider, _)) = Provider::new(self.id.kind, &latest, self.resolver.surroundings(&self.isolated))
+        {
+            *self.provider.lock().unwrap_or_else(PoisonError::into_inner) = provider.into();
+            *current = latest;
+        }
+    }
+
+    fn provider(&self) -> Arc<Provider> {
+        self.provider.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// The generations that one job may read, which stay as they are for as long as it holds them.
+#[derive(Clone, Debug, Default)]
+pub struct Scope(Vec<Arc<Store>>);
+
+impl Scope {
+    pub(crate) fn get(&self, id: &StoreId) -> Option<&Store> {
+        self.0.iter().find(|store| store.id == *id).map(Arc::as_ref)
+    }
+}
+
+impl FromIterator<Arc<Store>> for Scope {
+    fn from_iter<I: IntoIterator<Item = Arc<Store>>>(stores: I) -> Self {
+        Self(stores.into_iter().collect())
+    }
+}
