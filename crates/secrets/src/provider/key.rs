@@ -34,7 +34,7 @@ impl Key {
                 return Err(ProviderError::new("the key must be `<path>#<field>`, such as `kv/data/db#password`"));
             }
             StoreKind::Aws => name.to_owned(),
-            StoreKind::Vault => vault::secret_path(name)?.join("/"),
+            StoreKind::Vault => vault::secret_path(name).map(|_| name.to_owned())?,
             StoreKind::Azure => azure::secret_name(key)?.join("/"),
             StoreKind::Gcp => gcp::secret_name(key)?.join("/"),
         };

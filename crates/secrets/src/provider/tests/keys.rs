@@ -8,7 +8,7 @@ fn a_key_names_a_document_and_perhaps_a_field() {
     #[rustfmt::skip]
     let cases = [
         (Vault, "kv/data/db#pass#word",  "kv/data/db",          Some("pass#word")),
-        (Vault, "/kv//./db/#a",          "kv/db",               Some("a")),
+        (Vault, "kv/a%2541#a",           "kv/a%2541",           Some("a")),
         (Aws,   "arn:aws:x:secret:a/b",  "arn:aws:x:secret:a/b", None),
         (Aws,   "db#pass",               "db",                  Some("pass")),
         (Aws,   "db#",                   "db",                  None),
@@ -27,7 +27,7 @@ fn a_key_names_a_document_and_perhaps_a_field() {
 fn a_key_that_is_malformed_or_could_leave_its_place_is_refused() {
     let long = "a".repeat(4097);
     let cases: [(_, &[&str]); 4] = [
-        (Vault, &["kv/db", "kv/db#", "#a", "/#a", "kv/../sys#a", "kv/%2e%2E/sys#a", "kv/.%2e#a", "kv?x#a", "k\nv#a"]),
+        (Vault, &["kv/db", "kv/db#", "#a", "/#a", "kv/../sys#a", "kv/%2e%2E/sys#a", "kv/.%2e#a", "kv?x#a", "k%0Av#a"]),
         (Aws, &["", "#a", &long]),
         (Azure, &["v", "v/", "/s", "v/s/1", "v.example/s", "v@h/s", "v/s#a", "v/..", "v/s?a", "v/%2e"]),
         (Gcp, &["p", "p/", "/s", "../s", "./s", "p/..", "p/s/..", "p/s/1/2", "p/s#a", "p/s/1?a", "%2e%2e/s"]),

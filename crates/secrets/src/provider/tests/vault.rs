@@ -52,9 +52,9 @@ async fn both_versions_of_kv_are_read() {
         json!({"created_time": "2026-01-02T03:04:05Z", "deletion_time": "", "destroyed": false, "version": 1});
     world.mock.ok(json!({"data": {"data": {"pass": "two"}, "metadata": metadata}}));
     world.mock.ok(json!({"data": {"pass": "one", "data": {"pass": "inner"}, "metadata": {"version": 1}}}));
-    assert_eq!(store.get("kv/data/a b%41#pass").await.unwrap(), "two");
+    assert_eq!(store.get("/kv//./data/é %23%2541%#pass").await.unwrap(), "two");
     assert_eq!(store.get(KEY).await.unwrap(), "one");
-    let heard = world.mock.heard(["GET /v1/kv/data/a%20b%2541", READ]);
+    let heard = world.mock.heard(["GET /v1/kv/data/%C3%A9%20%23%2541%25", READ]);
     assert_eq!((&*heard[0].headers["x-vault-token"], heard[0].headers.get("x-vault-namespace")), ("MARK", None));
     assert_eq!(upkeep(&store).await, None);
 }

@@ -16,8 +16,8 @@ pub(super) struct Api {
 }
 
 impl Api {
-    pub(super) fn at<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> ApiUrl {
-        self.base.join(["v1"]).join(path)
+    pub(super) fn at(&self, path: &str) -> ApiUrl {
+        self.base.join(["v1"]).join(path.split('/'))
     }
 
     /// Puts `call` in the store's namespace.

@@ -109,7 +109,7 @@ impl Login for RoleLogin {
     }
 
     async fn renew(&self, link: &Link, token: &Secret) -> Result<Option<Duration>, ProviderError> {
-        let call = post(self.api.at(["auth", "token", "renew-self"]), &json!({}));
+        let call = post(self.api.at("auth/token/renew-self"), &json!({}));
         match link.ask_json(&RENEW, self.api.signed(call, token)).await {
             Ok(Reply { auth }) => Ok(Some(Duration::from_secs(auth.lease_duration))),
             Err(error) if error.is_denied() => Ok(None),

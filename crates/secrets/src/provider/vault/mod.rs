@@ -64,7 +64,7 @@ enum Auth {
 impl Vault {
     /// The secret's fields, as a JSON object.
     pub(super) async fn fetch(&self, link: &Link, path: &str) -> Result<Secret, ProviderError> {
-        let address = &self.api.at(secret_path(path)?);
+        let address = &self.api.at(&secret_path(path)?);
         let read = |token| async move {
             match link.ask_json(&READ, self.api.signed(Call::get(address.clone()), &token)).await {
                 Ok(reply) => fields(reply),
@@ -98,7 +98,7 @@ impl Vault {
 
     /// Whether Vault confirms the token. It does not for a good one whose policies forbid the question.
     async fn look_up(&self, link: &Link, token: &Secret) -> Result<bool, ProviderError> {
-        let call = Call::get(self.api.at(["auth", "token", "lookup-self"]));
+        let call = Call::get(self.api.at("auth/token/lookup-self"));
         match link.ask(&LOOK_UP, self.api.signed(call, token)).await {
             Err(error) if error.code == Some(PERMISSION_DENIED) => Ok(false),
             outcome => outcome.map(|_| true),
@@ -133,14 +133,14 @@ fn fields(reply: Envelope) -> Result<Secret, ProviderError> {
     data.map(|data| Secret::new(data.get())).ok_or_else(|| READ.failed("the answer holds no data; check the path"))
 }
 
-pub(super) fn secret_path(path: &str) -> Result<Vec<&str>, ProviderError> {
-    segments(path).ok_or_else(|| ProviderError::new(format_args!("the key's part before `#` {PATH_RULE}")))
+pub(super) fn secret_path(path: &str) -> Result<String, ProviderError> {
+    decode_path(path).ok_or_else(|| ProviderError::new(format_args!("the key's part before `#` {PATH_RULE}")))
 }
 
-fn segments(path: &str) -> Option<Vec<&str>> {
-    // A `%` is sent as text, but something on the way to Vault might decode it twice.
-    let climbs = percent_decode_str(path).decode_utf8_lossy().contains("..");
-    let is_unfit = climbs || path.contains(|c: char| c == '?' || c == '#' || c.is_control());
-    let segments = Vec::from_iter(path.split('/').filter(|segment| !matches!(*segment, "" | ".")));
-    (!is_unfit && !segments.is_empty()).then_some(segments)
+/// A path is written as in a URL, with `%20` or a space alike. This is its text, without spare slashes.
+fn decode_path(path: &str) -> Option<String> {
+    let text = percent_decode_str(path).decode_utf8().ok()?;
+    let is_unfit = path.contains(['?', '#']) || text.contains("..") || text.contains(char::is_control);
+    let segments = Vec::from_iter(text.split('/').filter(|segment| !matches!(*segment, "" | ".")));
+    (!is_unfit && !segments.is_empty()).then(|| segments.join("/"))
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api::Api;
 use super::login::{Identity, RoleLogin};
-use super::{Auth, PATH_RULE, Vault, segments};
+use super::{Auth, PATH_RULE, Vault, decode_path};
 use crate::provider::options::{Options, Transport, base_url, or_default, require};
 use crate::provider::session::Session;
 use crate::provider::{Invalid, Service};
@@ -156,8 +156,8 @@ impl Options for VaultOptions {
 }
 
 fn role(api: &Api, option: &'static str, mount: &str, identity: Identity) -> Result<Auth, Invalid> {
-    let mount = segments(mount).ok_or_else(|| Invalid::new(option, PATH_RULE))?;
-    let address = api.at([&["auth"], &mount[..], &["login"]].concat());
+    let mount = decode_path(mount).ok_or_else(|| Invalid::new(option, PATH_RULE))?;
+    let address = api.at(&format!("auth/{mount}/login"));
     Ok(Auth::Role(Box::new(Session::new(RoleLogin { api: api.clone(), address, identity }))))
 }
 
