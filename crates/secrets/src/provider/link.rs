@@ -16,7 +16,7 @@ const MOST_BYTES: u64 = 1 << 20;
 
 pub(super) struct Link {
     client: ApiClient,
-    timeout: Duration,
+    pub(super) timeout: Duration,
     pub(super) surroundings: Surroundings,
 }
 

@@ -27,13 +27,13 @@ pub(super) struct Token {
 
 impl Token {
     pub(super) async fn request(link: &Link, step: &Step, call: Call) -> Result<Grant<Secret>, ProviderError> {
-        link.ask_json::<Self>(step, call).await?.into_grant().ok_or_else(|| step.malformed())
+        link.ask_json::<Self>(step, call).await?.into_grant(Duration::ZERO).ok_or_else(|| step.malformed())
     }
 
-    /// `None` if the token is empty. One that does not say when it expires is not kept.
-    pub(super) fn into_grant(self) -> Option<Grant<Secret>> {
+    /// `None` if the token is empty. One that does not say when it expires gets the `assumed` life.
+    pub(super) fn into_grant(self, assumed: Duration) -> Option<Grant<Secret>> {
         let by_date = || Timestamp::from_second(integer(&self.expires_on)?.try_into().ok()?).ok().map(until);
-        let life = integer(&self.expires_in).map(Duration::from_secs).or_else(by_date).unwrap_or_default();
+        let life = integer(&self.expires_in).map(Duration::from_secs).or_else(by_date).unwrap_or(assumed);
         (!self.access_token.is_empty()).then_some(Grant { credential: self.access_token, life, renewable: false })
     }
 }

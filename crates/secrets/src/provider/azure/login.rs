@@ -3,6 +3,7 @@
 use gleaner_config::Secret;
 use gleaner_net::{ApiUrl, Call};
 
+use super::cli;
 use crate::provider::ProviderError;
 use crate::provider::error::Verdict::{Denied, Failed, Throttled};
 use crate::provider::key::is_name;
@@ -78,7 +79,7 @@ impl Login for Entra {
 }
 
 impl Entra {
-    /// An application that the environment describes is the only one tried, so that a slip gives no other identity.
+    /// An identity that the environment describes is the only one tried, so that a slip does not give another.
     async fn any(&self, link: &Link) -> Granted {
         let client_id = link.variable("AZURE_CLIENT_ID");
         if let (Some(tenant_id), Some(client_id)) = (link.variable("AZURE_TENANT_ID"), &client_id) {
@@ -97,7 +98,13 @@ impl Entra {
                 return self.application(link, &tenant_id, client_id, &proof).await;
             }
         }
-        self.managed(link, client_id.as_deref()).await
+        match self.managed(link, client_id.as_deref()).await {
+            Err(managed) if app_service(link).is_none() && managed.throttled().is_none() => {
+                let neither = |cli| ProviderError::new(format_args!("{managed}. As the last resort, {cli}"));
+                cli::log_in(link, self.resource()).await.map_err(neither)
+            }
+            granted => granted,
+        }
     }
 
     async fn application(&self, link: &Link, tenant_id: &str, client_id: &str, proof: &[(&str, &str)]) -> Granted {
@@ -117,7 +124,7 @@ impl Entra {
             let address = address.with_query("api-version", version).with_query("resource", self.resource());
             Call::get(client_id.into_iter().fold(address, |address, id| address.with_query("client_id", id)))
         };
-        let call = match link.variable("IDENTITY_ENDPOINT").zip(link.variable("IDENTITY_HEADER")) {
+        let call = match app_service(link) {
             Some((endpoint, key)) => get(ApiUrl::parse("IDENTITY_ENDPOINT", &endpoint)?.direct(), "2019-08-01")
                 .header("x-identity-header", &key),
             None => get(self.imds.join(["metadata", "identity", "oauth2", "token"]), "2018-02-01")
@@ -130,6 +137,11 @@ impl Entra {
     fn resource(&self) -> &str {
         self.scope.strip_suffix("/.default").unwrap_or(&self.scope)
     }
+}
+
+/// App Service's endpoint, and the key to it.
+fn app_service(link: &Link) -> Option<(String, String)> {
+    link.variable("IDENTITY_ENDPOINT").zip(link.variable("IDENTITY_HEADER"))
 }
 
 pub(super) fn is_tenant(id: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Azure Key Vault.
 
+mod cli;
 mod login;
 mod options;
 

@@ -1,3 +1,6 @@
+use std::fs::{Permissions, set_permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use gleaner_config::StoreKind::Azure;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -90,6 +93,38 @@ async fn the_default_chain_takes_the_first_identity_that_is_described() {
     world.mock.answer(401, "");
     fails(world.store(Azure, json!({"mode": "default"})).get(KEY).await, "status 401");
     world.mock.heard([LOGIN]);
+}
+
+#[tokio::test]
+async fn the_default_chain_ends_with_az_if_the_machine_has_no_identity() {
+    let mut world = World::new().await;
+    // What it does is in a second file, since a program that was just written can be too busy to start.
+    let az = world.write("az", "#!/bin/sh\n. \"$0.sh\"");
+    world.set("PATH", format!("/absent::{}", world.folder.path().display()));
+    let store = world.store(Azure, json!({"mode": "default"}));
+    world.mock.answer(400, "MARK");
+    fails(store.get(KEY).await, "check the client id. As the last resort, `az` was not found");
+    world.mock.heard([IMDS]);
+
+    set_permissions(&az, Permissions::from_mode(0o755)).unwrap();
+    for (script, words) in [("echo MARK >&2; exit 1", "`az` has failed"), ("echo MARK", "`az` gave no token")] {
+        world.write("az.sh", script);
+        world.mock.answer(400, "");
+        fails(store.get(KEY).await, words);
+        world.mock.heard([IMDS]);
+    }
+
+    world.write("az.sh", r#"echo "{\"accessToken\": \"$*\", \"expiresOn\": \"2001-02-03 04:05:06.000000\"}""#);
+    world.mock.answer(429, "").answer(400, "").ok(SECRET).ok(SECRET);
+    fails(store.get(KEY).await, "status 429");
+    assert_eq!([store.get(KEY).await.unwrap(), store.get(KEY).await.unwrap()], ["plum"; 2]);
+    let arguments = "Bearer account get-access-token --output json --resource https://vault.azure.net";
+    assert_eq!(world.mock.heard([IMDS, IMDS, READ, READ])[3].headers["authorization"], arguments);
+
+    world.set("IDENTITY_ENDPOINT", world.mock.url.clone());
+    world.set("IDENTITY_HEADER", "MARK");
+    world.mock.answer(401, "");
+    assert!(fails(world.store(Azure, json!({"mode": "default"})).get(KEY).await, "`IDENTITY_HEADER`").is_denied());
 }
 
 #[tokio::test]
