@@ -1,13 +1,18 @@
 //! Puts markers into options, as they are or behind references.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::net::SocketAddr;
 
 use serde_json::{Value, json};
 
 use super::marker::{holds, marker};
 use super::schema::{Kind, Opening};
+use super::target::{Fault, reply, serve};
 use crate::daemon::Home;
+
+/// Holds each marker in a file of its own.
+const MARKERS: &str = "etc/markers";
 
 /// How a marker gets into an option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,10 +20,12 @@ pub(super) enum Way {
     Literal,
     Env,
     File,
+    Cmd,
+    Store,
 }
 
 impl Way {
-    pub(super) const ALL: [Self; 3] = [Self::Literal, Self::Env, Self::File];
+    pub(super) const ALL: [Self; 5] = [Self::Literal, Self::Env, Self::File, Self::Cmd, Self::Store];
 }
 
 /// What can be wrong with one option.
@@ -31,11 +38,13 @@ pub(super) enum Flaw {
     Misspelt,
     Unresolved,
     Malformed,
+    /// It is the argument of a command that fails, and repeats it.
+    Argument,
 }
 
 impl Flaw {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Newline, Self::Slash, Self::List, Self::Misspelt, Self::Unresolved, Self::Malformed];
+    pub(super) const ALL: [Self; 7] =
+        [Self::Newline, Self::Slash, Self::List, Self::Misspelt, Self::Unresolved, Self::Malformed, Self::Argument];
 }
 
 /// Whose options are planted, how, and where their addresses lead.
@@ -43,8 +52,9 @@ impl Flaw {
 pub(super) struct Plot<'a> {
     pub(super) owner: &'a str,
     pub(super) way: Way,
-    pub(super) scheme: &'a str,
+    pub(super) fault: Fault,
     pub(super) target: SocketAddr,
+    pub(super) has_query: bool,
 }
 
 pub(super) struct Garden {
@@ -55,7 +65,22 @@ pub(super) struct Garden {
 
 impl Garden {
     pub(super) fn new() -> Self {
-        Self { home: Home::new(), markers: BTreeMap::new() }
+        let garden = Self { home: Home::new(), markers: BTreeMap::new() };
+        let markers = garden.home.path().join(MARKERS);
+        let vault = serve(move |request, stream| {
+            let key = request.trim_start_matches("GET /v1/").split(' ').next().unwrap_or_default();
+            reply(stream, "200 OK", "", &json!({ "data": { "v": fs::read_to_string(markers.join(key))? } }).to_string())
+        });
+        let store = json!({
+            "name": "markers", "kind": "vault", "addr": format!("http://{vault}"), "timeout": 20,
+            "mode": "token", "mode_token": { "token": marker(usize::MAX) },
+        });
+        garden.write_jobs("ss/markers.conf", &[store]);
+        garden
+    }
+
+    pub(super) fn write_jobs(&self, file: &str, jobs: &[Value]) {
+        self.home.write(&format!("etc/gleaner/{file}"), &format!("{:#}", json!({ "jobs": jobs })));
     }
 
     /// Adds markers to `options`, in each of the openings.
@@ -77,6 +102,7 @@ impl Garden {
             Flaw::Slash => format!("{written}/{written}"),
             Flaw::Unresolved => format!("{written}${{env:UNSET}}"),
             Flaw::Malformed => format!("${{WORD:-{written}}}"),
+            Flaw::Argument => format!("${{cmd:/bin/cat {written}}}"),
             Flaw::List | Flaw::Misspelt => written,
         });
         match flaw {
@@ -84,6 +110,17 @@ impl Garden {
             Flaw::Misspelt => *opening.misspelt().place(options) = text.into(),
             _ => *opening.place(options) = text.into(),
         }
+    }
+
+    /// Adds a variable, whose value is a marker.
+    pub(super) fn export(&mut self, name: &str) {
+        self.written(name.to_owned(), Way::Env);
+    }
+
+    /// The path of a file that holds a marker.
+    pub(super) fn file(&mut self, place: &str) -> String {
+        self.written(place.to_owned(), Way::File);
+        self.home.path().join(MARKERS).join(key(place)).display().to_string()
     }
 
     /// What [`Way::Env`] refers to.
@@ -97,12 +134,14 @@ impl Garden {
     }
 
     fn text(&mut self, plot: Plot<'_>, opening: &Opening, spoil: impl Fn(String) -> String) -> String {
-        let Plot { owner, way, scheme, target } = plot;
+        let Plot { owner, way, fault, target, has_query } = plot;
         let mut seed = |part| self.written(format!("{owner} {} {part} {way:?}", opening.name()), way);
         match opening.kind {
             Kind::Whole => spoil(seed("whole")),
             Kind::Address => {
-                format!("{scheme}://{}:{}@{target}/?v={}", seed("user"), spoil(seed("password")), seed("query"))
+                let scheme = if fault == Fault::Plain { "https" } else { "http" };
+                let query = if has_query { format!("?v={}", seed("query")) } else { String::new() };
+                format!("{scheme}://{}:{}@{target}/{query}", seed("user"), spoil(seed("password")))
             }
         }
     }
@@ -110,14 +149,16 @@ impl Garden {
     fn written(&mut self, place: String, way: Way) -> String {
         let (key, number) = (key(&place), self.markers.len());
         let marker = self.markers.entry(place).or_insert_with(|| {
-            self.home.write(&format!("etc/markers/{key}"), &marker(number));
+            self.home.write(&format!("{MARKERS}/{key}"), &marker(number));
             marker(number)
         });
-        let file = self.home.path().join("etc/markers").join(&key);
+        let file = self.home.path().join(MARKERS).join(&key);
         match way {
             Way::Literal => marker.clone(),
             Way::Env => format!("${{env:{key}}}"),
             Way::File => format!("${{file:{}}}", file.display()),
+            Way::Cmd => format!("${{cmd:/bin/cat {}}}", file.display()),
+            Way::Store => format!("${{store:vault:markers:{key}#v}}"),
         }
     }
 }

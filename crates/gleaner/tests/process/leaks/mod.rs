@@ -1,104 +1,33 @@
-//! No credential is ever shown, by any module that ships.
+//! No credential is ever shown, by any module or store that ships.
 //!
 //! The modules come from the registry and their options from their schemas, so a new one is covered as it is added. If
 //! it needs more than these targets give, the test says so and does not pass it over.
 
 mod garden;
 mod marker;
+mod modules;
 mod schema;
+mod stores;
 mod target;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::Arc;
 
-use gleaner_sdk::Module;
 use serde_json::{Value, json};
 
-use self::garden::{Flaw, Garden, Plot, Way};
-use self::marker::{marked_lines, marker};
-use self::schema::{Kind, Opening};
-use self::target::{Fault, Targets};
+use self::garden::Garden;
+use self::marker::marked_lines;
+use self::schema::Opening;
+use self::target::Targets;
 use crate::daemon::Daemon;
-
-/// The places whose marker no target can receive. Every other must arrive, or the test has not tried it.
-const NEVER_SENT: &[&str] = &["proxy_url query"];
-
-struct Job {
-    module: &'static str,
-    name: String,
-    way: Way,
-    /// That of its target, or `None` if its options are what is wrong.
-    fault: Option<Fault>,
-    options: Value,
-}
-
-impl Job {
-    fn id(&self) -> String {
-        format!("{}:{}", self.module, self.name)
-    }
-
-    fn can_run(&self) -> bool {
-        self.fault.is_some_and(Fault::can_wait)
-    }
-}
 
 #[test]
 fn no_credential_is_shown_whatever_fails() {
-    let (mut garden, targets) = (Garden::new(), Arc::<Targets>::default());
-    let faults = Fault::ALL.map(|fault| (fault, targets.open(fault)));
-    let modules = gleaner_collectors::all();
-    let jobs: Vec<_> = modules.iter().flat_map(|module| jobs_of(module, &faults, &mut garden)).collect();
-
-    fail_while_running(start(&garden, &modules, jobs.iter().filter(|job| job.can_run())), &jobs, &targets);
-    fail_at_the_check(start(&garden, &modules, jobs.iter()), &jobs);
-    assert_state_is_clean(garden.home.path());
-
-    let mut untried = garden.missing_from(&targets.received());
-    untried.retain(|place| !NEVER_SENT.iter().any(|known| place.contains(known)));
-    assert!(untried.is_empty(), "no target received {untried:#?}");
-}
-
-fn jobs_of(module: &Module, faults: &[(Fault, SocketAddr)], garden: &mut Garden) -> Vec<Job> {
-    let (owner, schema) = (module.name(), module.schema());
-    let openings = openings_of(owner, schema);
-    if openings.is_empty() {
-        return Vec::new();
-    }
-    // An address that is left out has its default, which is none of our targets.
-    let address = openings.iter().find(|opening| opening.kind == Kind::Address).map(Opening::name);
-    let address = address.unwrap_or_else(|| panic!("teach this test to point {owner} at a target"));
-    // A proxy takes the place of the target, and a login of its own that of the one in an address.
-    let spreads: [&dyn Fn(&&Opening) -> bool; 3] =
-        [&|it| it.kind == Kind::Whole || it.name() == address, &|it| it.kind == Kind::Address, &|_| true];
-
-    let mut jobs = Vec::new();
-    let mut add = |way, fault, mut options: Value| {
-        if schema["properties"].get("timeout").is_some() {
-            options["timeout"] = json!(if fault == Some(Fault::Hangs) { 1 } else { 20 });
-        }
-        options["update_every"] = json!(2);
-        jobs.push(Job { module: owner, name: format!("j{}", jobs.len()), way, fault, options });
-    };
-    for (way, &(fault, target)) in Way::ALL.into_iter().flat_map(|way| faults.iter().map(move |it| (way, it))) {
-        let plot = Plot { owner, way, scheme: if fault == Fault::Plain { "https" } else { "http" }, target };
-        for spread in spreads {
-            let mut options = json!({});
-            garden.plant(plot, openings.iter().filter(spread), &mut options);
-            add(way, Some(fault), options);
-        }
-        if fault == Fault::Status(401) && matches!(way, Way::Literal | Way::Env) {
-            for (opening, flaw) in openings.iter().flat_map(|opening| Flaw::ALL.map(|flaw| (opening, flaw))) {
-                let mut options = json!({});
-                garden.plant(plot, openings.iter().filter(spreads[0]), &mut options);
-                garden.spoil(plot, opening, flaw, &mut options);
-                add(way, None, options);
-            }
-        }
-    }
-    jobs
+    std::thread::scope(|scope| {
+        scope.spawn(modules::fail_in_every_way);
+        scope.spawn(stores::fail_in_every_way);
+    });
 }
 
 fn openings_of(owner: &str, schema: &Value) -> Vec<Opening> {
@@ -107,77 +36,23 @@ fn openings_of(owner: &str, schema: &Value) -> Vec<Opening> {
     })
 }
 
-/// Runs the plugin at debug level, with these jobs in files and no others.
-fn start<'j>(garden: &Garden, modules: &[Module], jobs: impl Iterator<Item = &'j Job>) -> Daemon {
-    let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for job in jobs {
-        let mut options = job.options.clone();
-        options["name"] = json!(job.name);
-        files.entry(job.module).or_default().push(options);
-    }
+fn named(name: &str, options: &Value) -> Value {
+    let mut options = options.clone();
+    options["name"] = json!(name);
+    options
+}
+
+/// Runs the plugin at debug level, with these jobs of each module and no others.
+fn start(garden: &Garden, files: BTreeMap<&str, Vec<Value>>) -> Daemon {
     for (module, jobs) in &files {
-        garden.home.write(&format!("etc/gleaner/{module}.conf"), &format!("{:#}", json!({ "jobs": jobs })));
+        garden.write_jobs(&format!("{module}.conf"), jobs);
     }
-    let switches: Value = modules.iter().map(|module| (module.name(), files.contains_key(module.name()))).collect();
+    let switches: Value = files.into_keys().map(|module| (module, true)).collect();
     garden.home.write("etc/gleaner.conf", &json!({ "default_run": false, "modules": switches }).to_string());
     let mut command = garden.home.command_of(Path::new(env!("CARGO_BIN_EXE_gleaner")));
+    // With this `PATH`, no store finds a cloud's command line.
+    command.env("PATH", garden.home.path()).env("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/task");
     Daemon::start(command.arg("--debug").envs(garden.variables()))
-}
-
-fn fail_while_running(mut daemon: Daemon, jobs: &[Job], targets: &Targets) {
-    let all_report = |daemon: &mut Daemon, success: f64| {
-        for Job { module, name, .. } in jobs.iter().filter(|job| job.can_run()) {
-            let chart = format!("netdata.gleaner_{module}_{name}_data_collection_status");
-            daemon.until(&format!("{chart} to be {success}"), |seen| seen.value(&chart) == Some(success));
-        }
-    };
-    // A module that never succeeds needs its lines on the targets' page.
-    all_report(&mut daemon, 1.0);
-    targets.break_down();
-    all_report(&mut daemon, 0.0);
-    daemon.stop();
-
-    assert_is_clean(&daemon);
-    for job in jobs.iter().filter(|job| job.can_run()) {
-        let (whose, cause) = (format!("collector={} job={} ", job.module, job.name), job.fault.unwrap().cause());
-        assert!(daemon.seen.has_logged(&[&whose, "cannot collect", &cause]), "{whose}does not log `{cause}`");
-    }
-    let [output, log] = [&daemon.seen.output, &daemon.seen.log];
-    assert!(output.contains("[secret]") && log.contains("[secret]") && log.contains("withheld"), "no echo was taken");
-}
-
-fn fail_at_the_check(mut daemon: Daemon, jobs: &[Job]) {
-    for job in jobs {
-        daemon.becomes(&job.id(), "failed");
-    }
-    let on = |job: &Job, command: &str| format!("config gleaner:collector:{} {command}", job.id());
-    let beside = |job: &Job, command: &str| format!("config gleaner:collector:{} {command} {}n", job.module, job.name);
-    let restarts = ask_each(&mut daemon, jobs, |daemon, job| daemon.begin(&on(job, "restart"), 60));
-    let tests =
-        ask_each(&mut daemon, jobs, |daemon, job| daemon.begin_with(&on(job, "test"), &job.options.to_string()));
-    for (job, (code, answer)) in jobs.iter().zip(restarts).chain(jobs.iter().zip(tests)) {
-        let cause = job.fault.map(Fault::cause).unwrap_or_default();
-        let is_told = answer["errorMessage"].as_str().is_some_and(|it| it.contains(&cause) && !it.contains("withheld"));
-        assert!(is_told, "{} does not tell `{cause}` in its own words: {code} {answer}", job.id());
-    }
-    // The form of a failed job gives the reason.
-    ask_each(&mut daemon, jobs, |daemon, job| daemon.begin(&on(job, "schema"), 60));
-    ask_each(&mut daemon, jobs, |daemon, job| daemon.begin_with(&on(job, "update"), &job.options.to_string()));
-    let adds =
-        ask_each(&mut daemon, jobs, |daemon, job| daemon.begin_with(&beside(job, "add"), &job.options.to_string()));
-    for (job, (code, answer)) in jobs.iter().zip(adds) {
-        match (code, job.fault) {
-            (202, _) => daemon.becomes(&format!("{}n", job.id()), "failed"),
-            _ => assert!(code == 400 && job.fault.is_none(), "{} was not added: {code} {answer}", job.id()),
-        }
-    }
-    let broken = format!(r#"{{"password": "{0}" {0}}}"#, marker(0));
-    ask_each(&mut daemon, &jobs[..1], |daemon, job| daemon.begin_with(&on(job, "update"), &broken));
-    // Only literals come back.
-    let referring = jobs.iter().filter(|job| job.way != Way::Literal);
-    ask_each(&mut daemon, referring, |daemon, job| daemon.begin(&on(job, "get"), 60));
-    daemon.stop();
-    assert_is_clean(&daemon);
 }
 
 /// Makes all the calls before it waits for any.
@@ -211,4 +86,12 @@ fn assert_state_is_clean(home: &Path) {
         }
     }
     assert!(files > 0, "the plugin has kept no state");
+}
+
+/// A marker that never arrived has not been put to the test.
+#[track_caller]
+fn assert_was_tried(garden: &Garden, targets: &Targets, never_sent: &[&str]) {
+    let mut untried = garden.missing_from(&targets.received());
+    untried.retain(|place| !never_sent.iter().any(|known| place.contains(known)));
+    assert!(untried.is_empty(), "no target received {untried:#?}");
 }

@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::net::TcpSocket;
 
-use super::marker::percent_encoded;
+use super::marker::{marker, percent_encoded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -84,6 +85,16 @@ impl Targets {
         })
     }
 
+    /// Grants a login of any store, with a marker for a token.
+    pub(super) fn open_login(self: &Arc<Self>) -> SocketAddr {
+        let (targets, token) = (self.clone(), marker(usize::MAX));
+        let grant = json!({ "access_token": token, "AccessKeyId": token, "SecretAccessKey": token, "Token": token });
+        serve(move |request, stream| {
+            targets.received.lock().unwrap().insert(request.to_owned());
+            reply(stream, "200 OK", "", &grant.to_string())
+        })
+    }
+
     pub(super) fn break_down(&self) {
         self.is_broken.store(true, Ordering::Relaxed);
     }
@@ -138,7 +149,7 @@ fn fail(fault: Fault, request: &str, stream: &mut TcpStream) -> io::Result<()> {
         Fault::Hangs => io::copy(stream, &mut io::sink()).map(drop),
         Fault::Plain | Fault::Garbles => stream.write_all(format!("-ERR {request}\r\n\r\n").as_bytes()),
         Fault::Status(code) => {
-            let body = serde_json::json!({ "errors": [request], "error": request, "message": request }).to_string();
+            let body = json!({ "errors": [request], "error": request, "message": request }).to_string();
             reply(stream, &format!("{code} {line}"), &format!("WWW-Authenticate: {line}\r\n"), &body)
         }
         Fault::Redirects => {
