@@ -22,7 +22,7 @@ from .program import Program, listening, send
 
 REGION, SERVICE, JSON = "eu-north-1", "secretsmanager", "application/x-amz-json-1.1"
 ECS_PATH = "/v2/credentials/5f0c7d1e-93b2-4a68-8e47-1d2c3b4a5e6f"
-ROLES, ROLE = "/latest/meta-data/iam/security-credentials/", "netdata+read@prod"
+ROLES = "/latest/meta-data/iam/security-credentials/"
 TTL_HEADER = "X-aws-ec2-metadata-token-ttl-seconds"
 MOST_SKEW = 300
 _AUTHORIZATION = re.compile(r"AWS4-HMAC-SHA256 Credential=(\w+)/(\S+), ?SignedHeaders=(\S+), ?Signature=(\w+)")
@@ -46,7 +46,7 @@ class Aws(Cloud):
         self.guard("/", self._forward)
         server.routes[ECS_PATH] = lambda _: answer(self._role_key("task") | {"RoleArn": "arn:aws:iam::1:role/task"})
         server.routes["/latest/api/token"] = self._imds_session
-        server.routes[ROLES] = server.routes[ROLES + ROLE] = self._imds
+        self.attach("netdata-reader")
 
     def options(self, mode: str) -> dict[str, Any]:
         endpoints = dict.fromkeys(("endpoint", "ecs_endpoint", "imds_endpoint"), self.url)
@@ -59,6 +59,11 @@ class Aws(Cloud):
         secret = self.credential("k") if self.issues_wrong else key.secret_key
         token = {"AWS_SESSION_TOKEN": key.token} if key.token else {}
         return {"AWS_ACCESS_KEY_ID": id, "AWS_SECRET_ACCESS_KEY": secret} | token
+
+    def attach(self, role: str) -> None:
+        """Gives the instance a role. Its path holds the name unescaped, which is how AWS's own clients send it."""
+        self._role = role
+        self.server.routes[ROLES] = self.server.routes[ROLES + role] = self._imds
 
     def put(self, name: str, value: str) -> str:
         self.manage("CreateSecret", Name=name, SecretString=value)
@@ -132,7 +137,7 @@ class Aws(Cloud):
         if request.headers["X-aws-ec2-metadata-token"] not in self._sessions:
             return Reply(status=401)
         if request.path == ROLES:
-            return Reply(ROLE)
+            return Reply(self._role)
         return Reply(json.dumps({"Code": "Success", "Type": "AWS-HMAC"} | self._role_key("instance")))
 
 

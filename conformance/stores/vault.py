@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from .program import Program, listening, send
 
@@ -34,8 +35,10 @@ class Vault:
 
     def call(self, method: str, path: str, body: Any = None) -> bytes:
         content = b"" if body is None else json.dumps(body).encode()
-        status, answer = send(self.port, method, f"/v1/{path}", {"X-Vault-Token": ROOT_TOKEN}, content)
-        assert status in (200, 204), f"{method} {path}: {status} {answer!r}"
+        status, answer = send(
+            self.port, method, quote(f"/v1/{path}", safe="/?="), {"X-Vault-Token": ROOT_TOKEN}, content
+        )
+        assert status in (200, 202, 204), f"{method} {path}: {status} {answer!r}"
         return answer
 
     def write(self, path: str, /, **body: Any) -> Any:
@@ -62,6 +65,11 @@ class Vault:
     def secret_id(self, mount: str = "approle", **options: Any) -> str:
         self._issued.append(self.write(f"auth/{mount}/role/collector/secret-id", **options)["data"]["secret_id"])
         return self._issued[-1]
+
+    def is_usable(self, secret_id: str) -> bool:
+        """Vault takes an expired secret id until it next tidies up, so this has it tidy."""
+        self.write("auth/approle/tidy/secret-id")
+        return bool(self.write("auth/approle/role/collector/secret-id/lookup", secret_id=secret_id))
 
     def kubernetes(self, api: str, namespace: str, account: str, mount: str = "kubernetes") -> str:
         """Turns the login method on with one role, and gives the role's name."""
