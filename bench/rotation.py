@@ -32,7 +32,7 @@ LEAD = 0.1
 class WatchingAgent(SkimmingAgent):
     """The target gives back the number in a job's secret as `active`, so a sample shows which secret was sent."""
 
-    _LINE = re.compile(rb"\nBEGIN '?nginx_(\w+)\.connections|\nSET '?active'? = (\d+)")
+    _LINE = re.compile(rb"\nBEGIN '?nginx_(\w+)\.connections|\nSET '?active'? (?:= )?(\d+)")
 
     def __init__(self, binary: Path, root: Path) -> None:
         super().__init__(binary, root)
