@@ -9,7 +9,7 @@ use std::fmt::{self, Display, Write};
 ///
 /// ```
 /// # use gleaner_config::Quote;
-/// assert_eq!(format!("the login was refused: {}", Quote("no »such« user")), "the login was refused: «no \"such\" user»");
+/// assert_eq!(format!("refused: {}", Quote("no »such« user")), "refused: «no \"such\" user»");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quote<T = ()>(pub T);

@@ -20,8 +20,9 @@ const LONGEST: usize = 4096;
 
 /// Masks the credentials of one configuration. The default knows none, and a clone is cheap.
 ///
-/// It finds each line of each value in either case of ASCII: as it is, percent-encoded, with backslash escapes, in
-/// Base64, or cut short by us. A target can garble one in other ways, so with references a [`Quote`] is not shown at all.
+/// It finds each line that starts in the first MiB of a value, in either case of ASCII: as it is, percent-encoded, with
+/// backslash escapes, in Base64, or cut short by us. A target can garble one in other ways, so with references a
+/// [`Quote`] is not shown at all.
 ///
 /// Masking an ordinary word would spoil our own messages and the ids of charts, so how far a value is followed depends
 /// on how likely it is to be one:

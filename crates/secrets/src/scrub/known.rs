@@ -1,4 +1,4 @@
-//! The texts to mask, sorted, so that a search takes about as long among a million lines as among a few.
+//! The texts to mask, sorted, so that a search takes about as long among many lines as among a few.
 
 use std::ops::Range;
 
@@ -12,6 +12,8 @@ const DISTINCTIVE: usize = 4;
 const UNUSUAL: usize = 8;
 /// A word of this length with both letters and digits is taken for a token.
 const GENERATED: usize = 16;
+/// Lines that start later in a value are passed over. Sorting millions would hold up the jobs that share the thread.
+const HORIZON: usize = 1 << 20;
 
 /// Where a text is masked. Each place includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +48,8 @@ impl Piece {
 impl Known {
     pub(super) fn with<'v>(mut self, values: impl Iterator<Item = (&'v str, Place)>) -> Self {
         for (value, place) in values {
+            let beyond = value.as_bytes().get(HORIZON..).unwrap_or_default();
+            let value = beyond.iter().position(|&byte| byte == b'\n').map_or(value, |end| &value[..HORIZON + end]);
             self.add(value, place);
             // What is written in a URL is sent decoded.
             if let Some(decoded) = percent_decode_str(value).decode_utf8().ok().filter(|decoded| decoded != value) {

@@ -63,12 +63,12 @@ fn the_more_ordinary_a_value_is_the_less_far_it_is_followed() {
 }
 
 #[test]
-fn a_message_takes_no_longer_for_the_largest_secret() {
+fn the_largest_secret_is_learnt_and_masked_in_a_moment() {
     let line = |number: u64| format!("{:063x}\n", u128::from(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)).pow(2));
     let secret: String = (0..MAX_BYTES as u64 / 64).map(line).collect();
-    let scrubber = Scrubber::new([&*secret].into_iter());
     let (words, began) = ("connection refused; ".repeat(100), Instant::now());
+    let scrubber = Scrubber::new([&*secret].into_iter());
     assert_eq!(scrubber.scrub(&format!("{words}{}", line(4471))), format!("{words}[secret]\n"));
     // Trying each line at each position takes minutes.
-    assert!(began.elapsed() < Duration::from_secs(2));
+    assert!(began.elapsed() < Duration::from_secs(5));
 }
