@@ -39,7 +39,8 @@ impl Store {
     fn job(&self, target: SocketAddr) -> Value {
         let Self { kind, name, .. } = self;
         let key = if *kind == StoreKind::Vault { "kiln#pass" } else { "kiln/pass" };
-        json!({ "name": name, "url": format!("http://{target}/"), "password": format!("${{store:{kind}:{name}:{key}}}") })
+        let password = format!("${{store:{kind}:{name}:{key}}}");
+        json!({ "name": name, "url": format!("http://{target}/"), "password": password })
     }
 }
 
