@@ -64,6 +64,9 @@ pub struct TlsOptions {
 }
 
 impl HttpOptions {
+    /// The option that names a file with a login.
+    pub const LOGIN_FILE: &str = "bearer_token_file";
+
     /// A module's defaults.
     pub fn new(url: &str, timeout: Duration) -> Self {
         Self { url: url.into(), timeout: Seconds(timeout), ..Self::default() }

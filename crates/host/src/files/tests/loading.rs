@@ -112,6 +112,23 @@ fn vnodes_come_from_the_first_directory_and_the_first_of_two_that_clash_wins() {
 }
 
 #[test]
+fn stores_come_from_every_root_and_the_first_of_two_with_one_identity_wins() {
+    let site = Site::with(&[
+        ("user/p/ss/a.YML", "jobs: [{name: both, kind: vault, n: 1}]"),
+        ("user/p/ss/vault.conf", "jobs: [{name: both, n: 2}, {name: a b}]"),
+        ("user/p/ss/vault.conf.bak", "jobs: [name: old]"),
+        ("user/p/ss/hall.conf/vault.conf", "jobs: [name: deep]"),
+        ("stock/p/ss/vault.conf", "jobs: [{name: both, n: 3}, name: stock]"),
+    ]);
+    let mut loader = site.loader(|_| {});
+    let wishes = loader.load(false).wishes;
+    assert_eq!(told(&wishes), "stock kiln, stock mill, user vault:both, stock vault:stock, 1 broken");
+    assert_eq!(wishes.stores[0].0.options.get("n").and_then(|it| it.as_str()), Some("1"));
+    site.write("stock/p/ss/vault.conf", "jobs: [");
+    assert!(told(&loader.load(false).wishes).ends_with("stock vault:stock, 2 broken"), "the last good version stays");
+}
+
+#[test]
 fn a_directory_that_cannot_be_listed_keeps_its_files() {
     let site = Site::with(&[("user/vnodes/a.conf", &vnode("a", 1))]);
     let mut loader = site.loader(|_| {});

@@ -65,8 +65,9 @@ impl Site {
 fn told(wishes: &Wishes) -> String {
     let jobs = wishes.jobs.iter().map(|it| format!("{} {}", it.source.kind.word(), it.job.full_name()));
     let vnodes = wishes.vnodes.iter().map(|(vnode, _)| format!("vnode {}", vnode.name));
+    let stores = wishes.stores.iter().map(|(store, source)| format!("{} {}", source.kind.word(), store.id));
     let broken = (wishes.broken_files > 0).then(|| format!("{} broken", wishes.broken_files));
-    jobs.chain(vnodes).chain(broken).collect::<Vec<_>>().join(", ")
+    jobs.chain(vnodes).chain(stores).chain(broken).collect::<Vec<_>>().join(", ")
 }
 
 fn vnode(hostname: &str, guid: u8) -> String {
