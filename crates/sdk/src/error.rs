@@ -17,28 +17,43 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub struct Error {
     cause: Cause,
     is_own_wording: bool,
-    is_invalid_config: bool,
+    kind: Kind,
+}
+
+/// What the collector has said of an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Unsaid,
+    InvalidConfig,
+    RejectedCredentials,
 }
 
 impl Error {
     /// An error in the collector's own words. Name the cause and the fix, and put any other text in a [`Quote`].
     pub fn new(cause: impl Into<Cause>) -> Self {
-        Self { cause: cause.into(), is_own_wording: true, is_invalid_config: false }
+        Self { cause: cause.into(), is_own_wording: true, kind: Kind::Unsaid }
     }
 
     /// The same for one that only a change of the job's options can end, so that trying again is of no use.
     pub fn invalid_config(cause: impl Into<Cause>) -> Self {
-        Self { is_invalid_config: true, ..Self::new(cause) }
+        Self { kind: Kind::InvalidConfig, ..Self::new(cause) }
+    }
+
+    /// The same for a login that the target has turned down. The job is then tried less often, so that the account is
+    /// not locked, and is restarted if its secrets have changed.
+    pub fn rejected_credentials(cause: impl Into<Cause>) -> Self {
+        Self { kind: Kind::RejectedCredentials, ..Self::new(cause) }
     }
 
     /// Whether it was made by [`Error::invalid_config`], or is such an error of the HTTP client.
     pub fn is_invalid_config(&self) -> bool {
-        self.is_invalid_config || self.cause.downcast_ref().is_some_and(gleaner_net::Error::is_invalid_config)
+        self.kind == Kind::InvalidConfig || self.cause.downcast_ref().is_some_and(gleaner_net::Error::is_invalid_config)
     }
 
-    /// Whether the target turned the login down, so that trying often might lock the account.
+    /// Whether it was made by [`Error::rejected_credentials`], or is such an error of the HTTP client.
     pub fn rejects_credentials(&self) -> bool {
-        self.cause.downcast_ref().is_some_and(gleaner_net::Error::rejects_credentials)
+        self.kind == Kind::RejectedCredentials
+            || self.cause.downcast_ref().is_some_and(gleaner_net::Error::rejects_credentials)
     }
 }
 
@@ -49,7 +64,7 @@ impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
             || cause.is::<gleaner_config::Error>()
             || cause.is::<gleaner_runtime::Error>()
             || cause.downcast_ref().and_then(io::Error::raw_os_error).is_some();
-        Self { cause, is_own_wording, is_invalid_config: false }
+        Self { cause, is_own_wording, kind: Kind::Unsaid }
     }
 }
 

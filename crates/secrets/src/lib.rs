@@ -48,4 +48,6 @@ pub const MAX_BYTES: usize = 20 << 20;
 pub const MAX_TIME: Duration = Duration::from_secs(10);
 
 #[cfg(test)]
+mod mock;
+#[cfg(test)]
 mod tests;

@@ -92,12 +92,12 @@ impl Resolver {
         node: &'a Node,
         id: &'a StoreId,
         isolated: &'a Isolated,
-    ) -> Pin<Box<dyn Future<Output = Result<Node, Error>> + Send + 'a>> {
+    ) -> Pin<Box<dyn Future<Output = Result<Resolved, Error>> + Send + 'a>> {
         Box::pin(async move {
             let references = well_formed(node, |_, _| Err(Cause::Nested))?;
             // No job's name holds a colon.
             let asker = Asker { job: &id.to_string(), purpose: Purpose::Use, stores: &Scope::default(), isolated };
-            Ok(self.fill(node, &references, asker).await?.node)
+            self.fill(node, &references, asker).await
         })
     }
 

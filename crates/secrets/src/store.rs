@@ -11,11 +11,11 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use crate::Resolver;
 use crate::error::{Cause, Error};
 use crate::pace::{Attempt, Pace};
 use crate::provider::{self, Provider, ProviderError};
 use crate::sharing::{Purpose, Sharing};
+use crate::{Resolved, Resolver};
 
 /// How often a store that is turned down reads its own references again.
 const REVIEW: Duration = Duration::from_secs(5);
@@ -27,13 +27,19 @@ pub struct Store {
     options: Node,
     resolver: Resolver,
     isolated: Isolated,
-    provider: Mutex<Arc<Provider>>,
-    /// The options that `provider` was built from, and when they were last found to be current.
-    resolved: tokio::sync::Mutex<(Node, Option<Instant>)>,
+    client: Mutex<Arc<Client>>,
+    /// When its references were last read again.
+    reviewed: tokio::sync::Mutex<Option<Instant>>,
     sharing: Sharing,
     pace: Pace,
     /// After each fetch, which may have logged in.
     fetched: Notify,
+}
+
+/// A provider, and the options that it was built from.
+struct Client {
+    provider: Provider,
+    options: Resolved,
 }
 
 impl Store {
@@ -56,21 +62,22 @@ impl Store {
         isolated: Isolated,
     ) -> Result<(Self, Vec<Warning>), Error> {
         let resolved = resolver.resolve_for_store(&options, &id, &isolated).await?;
-        let (provider, warnings) = Provider::new(id.kind, &resolved, resolver.surroundings(&isolated))?;
-        let (provider, resolved) = (Mutex::new(provider.into()), (resolved, None).into());
-        let (sharing, pace, fetched) = Default::default();
-        Ok((Self { id, options, resolver, isolated, provider, resolved, sharing, pace, fetched }, warnings))
+        let (provider, warnings) = Provider::new(id.kind, &resolved.node, resolver.surroundings(&isolated))?;
+        let client = Mutex::new(Arc::new(Client { provider, options: resolved }));
+        let (reviewed, sharing, pace, fetched) = Default::default();
+        Ok((Self { id, options, resolver, isolated, client, reviewed, sharing, pace, fetched }, warnings))
     }
 
     /// Tries the login, and reads no secret. `false` means that this store has no way to find out.
     pub async fn test(&self) -> Result<bool, Error> {
-        Ok(self.provider().test().await?)
+        let Client { provider, options } = &*self.client();
+        provider.test().await.map_err(|error| error.scrubbed(&options.scrubber).into())
     }
 
     /// Renews the store's login before it expires, for as long as this is polled.
     pub async fn keep_up(&self) -> Infallible {
         loop {
-            match self.provider().upkeep().await {
+            match self.client().provider.upkeep().await {
                 Some(pause) => _ = timeout(pause, self.fetched.notified()).await,
                 None => self.fetched.notified().await,
             }
@@ -91,36 +98,36 @@ impl Store {
 
     /// A store's own credentials can be rotated too, so one that is turned down tries again if they have changed.
     async fn fetch(&self, document: &str) -> Result<Secret, ProviderError> {
-        let provider = self.provider();
-        let mut outcome = provider.fetch(document).await;
+        let mut client = self.client();
+        let mut outcome = client.provider.fetch(document).await;
         if outcome.as_ref().is_err_and(ProviderError::is_denied) {
             self.review().await;
-            if let Some(successor) = Some(self.provider()).filter(|it| !Arc::ptr_eq(it, &provider)) {
-                outcome = successor.fetch(document).await;
+            if !Arc::ptr_eq(&std::mem::replace(&mut client, self.client()), &client) {
+                outcome = client.provider.fetch(document).await;
             }
         }
         self.fetched.notify_one();
-        outcome
+        outcome.map_err(|error| error.scrubbed(&client.options.scrubber))
     }
 
-    /// Whatever goes wrong here leaves the provider as it is, and its refusal is what the job reports.
+    /// Whatever goes wrong here leaves the client as it is, and its refusal is what the job reports.
     async fn review(&self) {
-        let (current, reviewed) = &mut *self.resolved.lock().await;
+        let mut reviewed = self.reviewed.lock().await;
         if reviewed.is_some_and(|at| at.elapsed() < REVIEW) {
             return;
         }
         let latest = self.resolver.resolve_for_store(&self.options, &self.id, &self.isolated).await;
         *reviewed = Some(Instant::now());
-        if let Some(latest) = latest.ok().filter(|latest| latest != current)
-            && let Ok((provider, _)) = Provider::new(self.id.kind, &latest, self.resolver.surroundings(&self.isolated))
+        if let Some(options) = latest.ok().filter(|latest| latest.node != self.client().options.node)
+            && let Ok((provider, _)) =
+                Provider::new(self.id.kind, &options.node, self.resolver.surroundings(&self.isolated))
         {
-            *self.provider.lock().unwrap_or_else(PoisonError::into_inner) = provider.into();
-            *current = latest;
+            *self.client.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(Client { provider, options });
         }
     }
 
-    fn provider(&self) -> Arc<Provider> {
-        self.provider.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    fn client(&self) -> Arc<Client> {
+        self.client.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -145,3 +152,6 @@ impl FromIterator<Arc<Store>> for Scope {
         Self(stores.into_iter().collect())
     }
 }
+
+#[cfg(test)]
+mod tests;

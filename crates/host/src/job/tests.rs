@@ -52,6 +52,7 @@ impl Collector for Actor {
         self.turn += 1;
         match letter {
             'x' => return Err(io::Error::other("no answer").into()),
+            'r' => return Err(gleaner_sdk::Error::rejected_credentials("wrong password")),
             'p' => panic!("as scripted"),
             'h' => pending().await,
             'b' => drop(HELD.lock()),
@@ -149,8 +150,8 @@ async fn a_bad_collection_costs_only_itself() {
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_check_writes_nothing_and_is_released() {
-    use FailureKind::{Invalid, Permanent, Transient};
-    for (script, kind) in [("x", Transient), ("p", Permanent), ("[]", Invalid)] {
+    use FailureKind::{Credentials, Invalid, Permanent, Transient};
+    for (script, kind) in [("x", Transient), ("r", Credentials), ("p", Permanent), ("[]", Invalid)] {
         let job = Stagehand::probe(script).await;
         assert_eq!(job.watch(120).await, "");
         assert_eq!(job.reports(), [Err(kind), Ok("released")]);

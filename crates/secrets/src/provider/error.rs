@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use gleaner_config::Node;
 
+use crate::Scrubber;
+
 /// Options that cannot work. It names the option, and never quotes a value.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -72,6 +74,11 @@ impl ProviderError {
 
     pub(super) fn judged(verdict: Verdict, message: impl Display) -> Self {
         Self { verdict, code: None, retry_after: None, message: message.to_string().into() }
+    }
+
+    /// The same without what the store's own references gave, such as a path or an address.
+    pub(crate) fn scrubbed(self, scrubber: &Scrubber) -> Self {
+        Self { message: scrubber.scrub(&self.message).into(), ..self }
     }
 
     /// `Some` if the service wants to be asked less often, with the pause that it asked for, if any.

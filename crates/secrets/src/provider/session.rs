@@ -15,6 +15,9 @@ const LONGEST_LIFE: Duration = Duration::from_secs(365 * 86_400);
 /// The unit in which services count lives, and the least pause between attempts to extend one.
 const SECOND: Duration = Duration::from_secs(1);
 
+/// A login that is denied is not repeated for a second, then two, and so on up to this. Services lock accounts.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
 /// One way to get a credential.
 pub(super) trait Login: Sync {
     type Credential: Clone + Send + Sync;
@@ -62,7 +65,16 @@ pub(super) struct Session<L: Login> {
     attempts: AtomicU64,
 }
 
-type Outcome<C> = Result<Kept<C>, ProviderError>;
+type Outcome<C> = Result<Kept<C>, Setback>;
+
+/// A login that has failed.
+#[derive(Clone)]
+struct Setback {
+    error: ProviderError,
+    at: Instant,
+    /// How long it stands for the next attempt too.
+    pause: Duration,
+}
 
 /// A credential in a caller's hands.
 struct Loan<C> {
@@ -106,7 +118,11 @@ impl<L: Login> Session<L> {
         let mut last = self.last.lock().await;
         let attempt = self.attempts.load(Ordering::Relaxed);
         match &mut *last {
-            Some(outcome) if attempt != seen => return outcome.clone().map(|kept| kept.loan(attempt, false)),
+            Some(Ok(kept)) if attempt != seen => return Ok(kept.clone().loan(attempt, false)),
+            Some(Err(Setback { error, at, pause })) if attempt != seen || at.elapsed() < *pause => {
+                return Err(error.clone());
+            }
+            Some(Err(_)) => {}
             Some(Ok(kept)) if denied.is_none() && kept.is_alive() => {
                 if kept.is_due() && kept.grant.renewable {
                     self.renew(link, kept).await;
@@ -127,10 +143,18 @@ impl<L: Login> Session<L> {
                 kept.postpone();
                 Ok(kept)
             }
-            (Err(error), _) => Err(error),
+            (Err(error), earlier) => {
+                let longer =
+                    earlier.and_then(Result::err).map_or(SECOND, |it| (it.pause * 2).clamp(SECOND, LONGEST_PAUSE));
+                Err(Setback {
+                    pause: if error.is_denied() { longer } else { Duration::ZERO },
+                    error,
+                    at: Instant::now(),
+                })
+            }
         };
         self.attempts.store(attempt + 1, Ordering::Relaxed);
-        last.insert(outcome).clone().map(|kept| kept.loan(attempt + 1, is_new))
+        last.insert(outcome).clone().map(|kept| kept.loan(attempt + 1, is_new)).map_err(|setback| setback.error)
     }
 
     /// Leaves `kept` due only if it has to be replaced.

@@ -133,6 +133,7 @@ async fn refusals_are_known_by_their_codes() {
     let store = principal(&world);
     world.mock.answer(401, json!({"error": "invalid_client", "error_description": "MARK", "error_codes": [7000222]}));
     assert!(fails(store.get(KEY).await, "(AADSTS7000222); the client secret has expired").is_denied());
+    pass(1).await;
     world.mock.answer(429, "MARK");
     assert_eq!(fails(store.get(KEY).await, "cannot log in").throttled(), Some(None));
     world.mock.ok(json!({"access_token": ""})).ok(token(3600));

@@ -6,7 +6,7 @@ use gleaner_config::StoreKind::Gcp;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Store, World, fails};
+use super::{Store, World, fails, pass};
 
 const KEY: &str = "p/db";
 const READ: &str = "GET /v1/projects/p/secrets/db/versions/latest:access";
@@ -45,6 +45,7 @@ async fn a_key_file_signs_a_jwt_that_its_public_key_verifies() {
     let store = with_key_file(&world, &file);
     world.mock.answer(400, json!({"error": "invalid_grant", "error_description": "MARK"})).ok(TOKEN).ok(SECRET);
     assert!(fails(store.get(KEY).await, "status 400 (invalid_grant)").is_denied());
+    pass(1).await;
     assert_eq!(store.get(KEY).await.unwrap(), "123456789");
 
     let body = world.mock.heard(["POST /token", "POST /token", READ]).remove(1).body;

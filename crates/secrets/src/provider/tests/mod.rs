@@ -4,7 +4,6 @@ mod aws;
 mod azure;
 mod gcp;
 mod keys;
-mod mock;
 mod options;
 mod session;
 mod vault;
@@ -12,7 +11,6 @@ mod vault;
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::Arc;
-use std::time::Duration;
 
 use gleaner_config::StoreKind;
 use gleaner_net::Net;
@@ -20,8 +18,8 @@ use gleaner_runtime::Owner;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::mock::Mock;
 use super::{Key, Provider, ProviderError, Surroundings};
+use crate::mock::{Mock, pass};
 
 /// A process with its own variables and files, and a server for it to talk to.
 struct World {
@@ -81,13 +79,6 @@ impl Store {
         let key = Key::parse(self.kind, key)?;
         Ok(key.pick(&self.provider.fetch(&key.document).await?)?.expose().to_owned())
     }
-}
-
-/// Moves the clock on. It is not left paused, since it would then jump to a timeout while a socket is waited for.
-async fn pass(seconds: u64) {
-    tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(seconds)).await;
-    tokio::time::resume();
 }
 
 /// Every credential and every server's text here has `MARK` in it, so this also shows that none is in the error.

@@ -3,13 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-pub(super) struct Mock {
-    pub(super) url: String,
+pub(crate) struct Mock {
+    pub(crate) url: String,
     script: Arc<Mutex<Script>>,
     _task: JoinSet<()>,
 }
@@ -20,16 +21,16 @@ struct Script {
     heard: Vec<Heard>,
 }
 
-pub(super) struct Heard {
+pub(crate) struct Heard {
     /// The method and the target.
-    pub(super) line: String,
+    pub(crate) line: String,
     /// With names in lower case.
-    pub(super) headers: HashMap<String, String>,
-    pub(super) body: String,
+    pub(crate) headers: HashMap<String, String>,
+    pub(crate) body: String,
 }
 
 impl Mock {
-    pub(super) async fn start() -> Self {
+    pub(crate) async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (script, mut task) = (Arc::default(), JoinSet::new());
@@ -42,15 +43,15 @@ impl Mock {
         Self { url, script, _task: task }
     }
 
-    pub(super) fn ok(&self, body: impl Display) -> &Self {
+    pub(crate) fn ok(&self, body: impl Display) -> &Self {
         self.answer(200, body)
     }
 
-    pub(super) fn answer(&self, status: u16, body: impl Display) -> &Self {
+    pub(crate) fn answer(&self, status: u16, body: impl Display) -> &Self {
         self.answer_with(status, "X-Note: MARK", body)
     }
 
-    pub(super) fn answer_with(&self, status: u16, header: &str, body: impl Display) -> &Self {
+    pub(crate) fn answer_with(&self, status: u16, header: &str, body: impl Display) -> &Self {
         let body = body.to_string();
         let head = format!("HTTP/1.1 {status} MARK\r\n{header}\r\nConnection: close\r\nContent-Length: {}", body.len());
         self.script.lock().unwrap().answers.push_back(format!("{head}\r\n\r\n{body}"));
@@ -59,12 +60,19 @@ impl Mock {
 
     /// Takes the requests since the last call, which must be these, and must have used up every answer.
     #[track_caller]
-    pub(super) fn heard<const N: usize>(&self, lines: [&str; N]) -> Vec<Heard> {
+    pub(crate) fn heard<const N: usize>(&self, lines: [&str; N]) -> Vec<Heard> {
         let Script { answers, heard } = std::mem::take(&mut *self.script.lock().unwrap());
         assert_eq!(Vec::from_iter(heard.iter().map(|heard| &heard.line)), lines);
         assert_eq!(answers.len(), 0, "answers are left");
         heard
     }
+}
+
+/// Moves the clock on. It is not left paused, since it would then jump to a timeout while a socket is waited for.
+pub(crate) async fn pass(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
 }
 
 async fn serve(socket: TcpStream, script: &Mutex<Script>) {
