@@ -81,6 +81,11 @@ impl Resolver {
         }
     }
 
+    /// What `${file:...}` would give for this path just now, if anything.
+    pub async fn read(&self, path: &Path, isolated: &Isolated) -> Option<Secret> {
+        trimmed(&file::read(path, self.0.paths.blocking(path, isolated)).await.ok()?).ok()
+    }
+
     /// Stands for what a file holds just now, or is `None` if it cannot be read.
     pub async fn fingerprint(&self, path: &Path, isolated: &Isolated) -> Option<[u8; 32]> {
         file::read(path, self.0.paths.blocking(path, isolated)).await.ok().map(|bytes| Sha256::digest(bytes).into())

@@ -29,7 +29,7 @@ const LONGEST: usize = 4096;
 ///
 /// | The value | In a quote | In other text | In a chart |
 /// | --- | --- | --- | --- |
-/// | Looks generated: a word of 16 bytes with letters and digits | yes | yes | yes |
+/// | Looks generated: 16 bytes with letters and digits, unlike a host name | yes | yes | yes |
 /// | A [certain](Credential::Certain) one of 8 bytes, not all lower-case letters | yes | yes | yes |
 /// | Any other certain one, or whatever a reference gave | yes | yes | no |
 /// | A [possible](Credential::Possible) one | yes | no | no |

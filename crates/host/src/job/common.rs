@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use gleaner_charts::{Origin, Samples};
-use gleaner_config::{Node, Warning};
+use gleaner_config::{Credential, Node, Warning};
 use gleaner_manager::{Event, Failure, FailureKind, JobSpec, Source};
-use gleaner_net::Net;
+use gleaner_net::{HttpOptions, Net};
 use gleaner_runtime::{Clock, Context};
 use gleaner_sdk::{Blueprint, Env, Instance, Module, Shared};
 use gleaner_secrets::{Asker, Purpose, Resolved, Resolver, Scope, Scrubber};
@@ -104,10 +104,16 @@ impl Common {
         self.prepare(spec, asker).await.map(drop)
     }
 
-    /// Resolves a job's references and reads its options. Call it in the job's span, which then masks what they gave.
+    /// Resolves a job's references and reads its options. Call it in the job's span, which then masks its credentials.
     async fn prepare(&self, spec: &JobSpec, asker: Asker<'_>) -> Result<(Blueprint, Resolved), Failure> {
         let mut resolved = self.resolver.resolve(&spec.options, asker).await.map_err(guard::secret_failure)?;
-        resolved.scrubber = resolved.scrubber.with(&self.modules[&*spec.module].credentials(&resolved.node));
+        let token = match resolved.node.get(HttpOptions::LOGIN_FILE).and_then(Node::as_str) {
+            None | Some("") => None,
+            Some(path) => Box::pin(self.resolver.read(path.as_ref(), asker.isolated)).await,
+        };
+        let mut credentials = self.modules[&*spec.module].credentials(&resolved.node);
+        credentials.extend(token.as_ref().map(|token| Credential::Certain(token.expose())));
+        resolved.scrubber = resolved.scrubber.with(&credentials);
         let Resolved { node, scrubber, .. } = &resolved;
         log::conceal(scrubber);
         let blueprint = self.configure(spec, node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;

@@ -92,7 +92,7 @@ impl Review {
     pub(super) fn hear(&mut self, failure: Option<FailureKind>, subject: Subject<'_>) {
         match self {
             Self::Awake(news) => {
-                _ = news.send_if_modified(|last| std::mem::replace(last, failure).or(failure).is_some())
+                _ = news.send_if_modified(|last| std::mem::replace(last, failure).or(failure).is_some());
             }
             Self::Dormant(_) if failure.is_some() => {
                 let (news, failures) = watch::channel(failure);

@@ -10,7 +10,7 @@ use super::CUT;
 const DISTINCTIVE: usize = 4;
 /// A shorter password may well be the name of something that is charted.
 const UNUSUAL: usize = 8;
-/// A word of this length with both letters and digits is taken for a token.
+/// A word of this length with both letters and digits may be a token.
 const GENERATED: usize = 16;
 /// Lines that start later in a value are passed over. Sorting millions would hold up the jobs that share the thread.
 const HORIZON: usize = 1 << 20;
@@ -82,8 +82,7 @@ impl Known {
             // A target may repeat no more than the token of `Bearer <token>`.
             let mut at = start;
             for word in line.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte)) {
-                let has = |class: fn(&u8) -> bool| word.iter().any(class);
-                if word.len() >= GENERATED && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) {
+                if looks_generated(word) {
                     self.push(at, word.len(), Place::Chart);
                 }
                 at += word.len() + 1;
@@ -116,6 +115,14 @@ impl Known {
         }
         found
     }
+}
+
+/// Short lower-case parts with `-` or `_` between them are how hosts and pods are named, and charts are named after those.
+fn looks_generated(word: &[u8]) -> bool {
+    let has = |class: fn(&u8) -> bool| word.iter().any(class);
+    let is_name =
+        !has(u8::is_ascii_uppercase) && word.split(|byte| b"-_".contains(byte)).all(|it| it.len() < GENERATED);
+    word.len() >= GENERATED && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !is_name
 }
 
 /// Host names change their case, and a query has `+` for a space.

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use gleaner_sdk::Module;
+use gleaner_sdk::net::HttpOptions;
 use serde_json::{Value, json};
 
 use super::garden::{Flaw, Garden, Plot, Way};
@@ -76,6 +77,11 @@ fn jobs_of(module: &Module, faults: &[(Fault, SocketAddr)], garden: &mut Garden)
         for spread in if is_main_way || is_main_fault { &spreads[..] } else { &spreads[2..] } {
             let mut options = json!({});
             garden.plant(plot, openings.iter().filter(spread), &mut options);
+            add(way, Some(fault), options);
+        }
+        if way == Way::Literal && schema["properties"].get(HttpOptions::LOGIN_FILE).is_some() {
+            let mut options = json!({ HttpOptions::LOGIN_FILE: garden.file(&format!("{owner} token file")) });
+            garden.plant(plot, openings.iter().filter(|it| it.name() == address), &mut options);
             add(way, Some(fault), options);
         }
         if is_main_way && is_main_fault {
