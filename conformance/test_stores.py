@@ -214,6 +214,10 @@ def test_vault_is_read_in_both_kv_versions(plant, vault):
     plant.start(vault, by_token(vault), *keys).arrives(NEXT, "far", SECRET, "5432", '{"pass":"inner"}')
 
 
+def test_a_vault_path_may_be_written_with_escapes(plant, vault):
+    plant.start(vault, by_token(vault), quote(vault.put("région/a b", SECRET), safe="/#")).arrives()
+
+
 @pytest.mark.departs("D22")
 @pytest.mark.parametrize("action", ["delete", "destroy"])
 def test_a_deleted_vault_version_fails_the_job(plant, vault, action):
