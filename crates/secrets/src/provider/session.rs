@@ -15,7 +15,7 @@ const LONGEST_LIFE: Duration = Duration::from_secs(365 * 86_400);
 /// The unit in which services count lives, and the least pause between attempts to extend one.
 const SECOND: Duration = Duration::from_secs(1);
 
-/// A login that is denied is not repeated for a second, then two, and so on up to this. Services lock accounts.
+/// A login that is denied is not repeated as it was for a second, then two, and so on up to this. Services lock accounts.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// One way to get a credential.
@@ -119,7 +119,9 @@ impl<L: Login> Session<L> {
         let attempt = self.attempts.load(Ordering::Relaxed);
         match &mut *last {
             Some(Ok(kept)) if attempt != seen => return Ok(kept.clone().loan(attempt, false)),
-            Some(Err(Setback { error, at, pause })) if attempt != seen || at.elapsed() < *pause => {
+            Some(Err(Setback { error, at, pause }))
+                if attempt != seen || (at.elapsed() < *pause && !link.has_file_changed().await) =>
+            {
                 return Err(error.clone());
             }
             Some(Err(_)) => {}

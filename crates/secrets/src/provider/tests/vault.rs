@@ -163,7 +163,6 @@ async fn a_role_logs_in_at_its_mount_and_namespace_with_what_its_file_holds_then
         world.mock.answer(400, r#"{"errors": ["MARK-old is invalid"]}"#).ok(lease("MARK-1", 3600)).ok(SECRET);
         assert!(fails(store.get(KEY).await, "cannot log in to Vault: status 400").is_denied());
         world.write("proof", "MARK-\"new\"\n");
-        pass(1).await;
         assert_eq!(store.get(KEY).await.unwrap(), "plum");
 
         let heard = world.mock.heard(["POST /v1/auth/east/one/login", "POST /v1/auth/east/one/login", READ]);
