@@ -114,7 +114,7 @@ impl Job {
     }
 
     /// Whether it should be probed, now that this virtual node has come or this store has a new generation. A
-    /// candidate sees to that by itself.
+    /// candidate sees to that by itself, but not for the alternatives that have failed before it.
     pub(crate) fn gains_from(&self, need: &Need, desk: &Desk) -> bool {
         match need {
             Need::Vnode(name) => {
@@ -122,8 +122,13 @@ impl Job {
                 self.alternatives.iter().any(|alternative| alternative.failure == missing)
             }
             Need::Store(id) => {
-                let names_it = self.alternatives.iter().any(|alternative| alternative.spec.stores.contains(id));
-                self.is_stale(desk) || (names_it && matches!(self.state, State::Failed(_) | State::Replacing))
+                let tried = match self.state {
+                    State::Failed(_) | State::Replacing => self.alternatives.len(),
+                    State::Accepted(_) | State::Running(_) | State::Disabled => {
+                        self.round.as_ref().map_or(0, Round::passed_over)
+                    }
+                };
+                self.is_stale(desk) || self.alternatives.iter().take(tried).any(|it| it.spec.stores.contains(id))
             }
         }
     }

@@ -91,6 +91,11 @@ impl Round {
         &self.turn.spec
     }
 
+    /// How many alternatives have failed in it.
+    pub(super) fn passed_over(&self) -> usize {
+        self.turn.index
+    }
+
     fn candidate(&self) -> Option<&Generation> {
         match &self.stage {
             Stage::Expecting | Stage::Clearing => None,

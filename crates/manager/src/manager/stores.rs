@@ -58,7 +58,7 @@ impl Manager {
                 match self.name_tenants(&need) {
                     _ if !self.desk.stores.is_orphan(id) => {}
                     Some(jobs) => {
-                        self.desk.warn(format!("the store `{id}` has left its file, but stays while used by {jobs}"))
+                        self.desk.warn(format!("the store `{id}` has left its file, but stays while used by {jobs}"));
                     }
                     None => self.remove_store(id),
                 }

@@ -121,6 +121,19 @@ fn a_job_fails_without_its_store_and_starts_when_that_comes() {
 
 #[test]
 #[rustfmt::skip]
+fn a_store_that_comes_while_a_later_alternative_is_probed_is_not_missed() {
+    const EITHER: Act = Files(&[
+        (User, "n: 1, key: '${store:vault:safe:k}', autodetection_retry: 0"),
+        (User, "n: 2, autodetection_retry: 0"),
+    ]);
+    check(&[EITHER, ENABLE, OPEN], &[
+        ("that one fails",  &[DOWN, Pass],  "200, failed, probe1, install, running"),
+        ("that one passes", &[Pass],        "install, 200, running"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn no_job_overtakes_a_store_from_a_file_or_a_replay() {
     check(&[DEPEND, Ponder], &[
         ("a file",        &[FILED, ENABLE, Answer],                     "safe open, safe create running, probe"),
