@@ -10,10 +10,11 @@ use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
 use serde_json::Value;
 
 use crate::catalog::Catalog;
+use crate::changes::Changes;
 use crate::containment::Containment;
 use crate::job::Signal;
 use crate::listing::Listing;
-use crate::request::{Change, Claim, JobRequest, Lane, Request, StoreRequest, VnodeRequest};
+use crate::request::{Claim, Lane, Request, StoreRequest, VnodeRequest};
 use crate::retries::Retries;
 use crate::route::refusal;
 use crate::stores::Stores;
@@ -44,10 +45,7 @@ pub(crate) struct Desk {
     pub(crate) vnodes: Vnodes,
     pub(crate) stores: Stores,
     pub(crate) tenancies: Tenancies,
-    /// The `disable` and `remove` operations that have not ended.
-    pub(crate) stops: BTreeSet<OpId>,
-    /// The job of each command, or change of its sources, that has not ended.
-    pub(crate) changes: BTreeMap<OpId, FullName>,
+    pub(crate) changes: Changes,
     /// For each job that is part of one, the composite that was last to join its lane.
     composites: BTreeMap<FullName, OpId>,
     /// The id of the object for each operation that replays a saved configuration.
@@ -87,7 +85,7 @@ impl Desk {
         let (kernel, containment) = (Kernel::new(now), Containment::new(now));
         let catalog = Catalog::new(settings.features.function_del);
         let (effects, totals, modules, tasks, retries, vnodes, stores, tenancies) = Default::default();
-        let (stops, changes, composites, replays) = Default::default();
+        let (changes, composites, replays) = Default::default();
         Self {
             settings,
             now,
@@ -103,7 +101,6 @@ impl Desk {
             vnodes,
             stores,
             tenancies,
-            stops,
             changes,
             composites,
             replays,
@@ -156,7 +153,7 @@ impl Desk {
         jobs.iter().for_each(|job| self.make_way(job));
         let (changed, store) = (request.changed_job(), request.expected_store());
         let op = self.kernel.submit(request.plan(&self.tenancies), request);
-        self.changes.extend(changed.map(|job| (op, job)));
+        changed.into_iter().for_each(|job| self.changes.join(op, job));
         store.into_iter().for_each(|id| self.stores.expect(op, id));
         self.totals.admitted += 1;
         if jobs.len() > 1 {
@@ -168,13 +165,11 @@ impl Desk {
     pub(crate) fn call(&mut self, uid: Uid, timeout: Duration, request: Request, replayed: Option<String>) {
         request.jobs().iter().for_each(|job| self.make_way(job));
         let caller = Caller { uid: uid.clone(), deadline: self.now + timeout, overdue: request.overdue(timeout) };
-        let is_stop = matches!(request, Request::Job(_, JobRequest::Change(_, Change::Disable | Change::Remove)));
         let (changed, store) = (request.changed_job(), request.expected_store());
         match self.kernel.call(caller, request.plan(&self.tenancies), request) {
             Ok(op) => {
                 self.totals.admitted += 1;
-                self.stops.extend(is_stop.then_some(op));
-                self.changes.extend(changed.map(|job| (op, job)));
+                changed.into_iter().for_each(|job| self.changes.join(op, job));
                 store.into_iter().for_each(|id| self.stores.expect(op, id));
                 self.replays.extend(replayed.map(|id| (op, id)));
             }
@@ -229,8 +224,7 @@ impl Desk {
     /// Ends an operation, and answers its caller if one is still waiting.
     pub(crate) fn finish(&mut self, op: OpId, reply: Reply) {
         self.tasks.remove(&op);
-        self.stops.remove(&op);
-        self.changes.remove(&op);
+        self.changes.leave(op);
         // No user sees the answer to a replay.
         let refused = self.replays.remove(&op).filter(|_| reply.code() == 400);
         let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason(&reply)));
@@ -279,7 +273,7 @@ impl Desk {
         for deserted in self.tenancies.lodge(job, needs) {
             match deserted {
                 Need::Vnode(name) if self.vnodes.is_orphan(&name) => {
-                    self.submit(Request::Vnode(name, VnodeRequest::Follow))
+                    self.submit(Request::Vnode(name, VnodeRequest::Follow));
                 }
                 Need::Store(id) if self.stores.is_orphan(&id) => self.submit(Request::Store(id, StoreRequest::Erase)),
                 Need::Vnode(_) | Need::Store(_) => {}

@@ -47,6 +47,7 @@
 mod backoff;
 mod catalog;
 mod census;
+mod changes;
 mod containment;
 mod desk;
 mod event;

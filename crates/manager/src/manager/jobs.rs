@@ -50,23 +50,30 @@ impl Manager {
 
     /// Ends a probe that nobody asked for and that holds up a `disable` or `remove`. Returns whether there was one.
     pub(super) fn hasten_stop(&mut self) -> bool {
-        let stops = self.desk.stops.clone();
-        let Some((name, probe)) = stops.into_iter().find_map(|op| self.hindrance(op)) else { return false };
-        self.with_job(&name, |job, desk| job.interrupt(probe, desk));
-        self.desk.finish_job(probe, &name, done());
-        true
+        while let Some(change) = self.desk.changes.pop_stirred() {
+            if let Some((name, probe)) = self.hindrance(change) {
+                self.with_job(&name, |job, desk| job.interrupt(probe, desk));
+                self.desk.finish_job(probe, &name, done());
+                return true;
+            }
+        }
+        false
     }
 
-    /// The unasked probe that is all that keeps a stop from succeeding. A stop that may be refused disturbs nothing.
-    fn hindrance(&mut self, stop: OpId) -> Option<(FullName, OpId)> {
-        let Request::Job(name, JobRequest::Change(module, change)) = self.desk.kernel.command(stop)? else {
+    /// The unasked probe that is all that keeps a job's next change from succeeding, if that is a stop. A stop that
+    /// may be refused disturbs nothing.
+    fn hindrance(&mut self, next: OpId) -> Option<(FullName, OpId)> {
+        let Request::Job(name, JobRequest::Change(module, change)) = self.desk.kernel.command(next)? else {
             return None;
         };
         let job = self.jobs.get(name).filter(|job| job.is_listed_under(module))?;
         let probe = job.unasked_probe()?;
-        let is_allowed = matches!(change, Change::Disable) || job.listing().is_some_and(Listing::is_removable);
-        let is_next = self.desk.changes.range(..stop).all(|(_, other)| other != name);
-        (is_allowed && is_next && self.desk.modules.contains_key(module)).then(|| (name.clone(), probe))
+        let is_allowed = match change {
+            Change::Disable => true,
+            Change::Remove => job.listing().is_some_and(Listing::is_removable),
+            Change::Update(_) | Change::Enable | Change::Restart => false,
+        };
+        (is_allowed && self.desk.modules.contains_key(module)).then(|| (name.clone(), probe))
     }
 
     pub(super) fn probed(&mut self, generation: &Generation, outcome: Result<(), Failure>) {
@@ -175,6 +182,7 @@ impl Manager {
         if let Some(job) = self.jobs.get_mut(name) {
             act(job, &mut self.desk);
             self.desk.lodge(name, job.needs());
+            self.desk.changes.stir(name);
             if !self.renewals.is_empty() && job.is_settled(&self.desk) {
                 self.renewals.iter_mut().for_each(|renewal| _ = renewal.waiting.remove(name));
             }

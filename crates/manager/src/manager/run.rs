@@ -83,6 +83,7 @@ impl Manager {
     pub(super) fn switch(&mut self, modules: BTreeMap<String, ModuleSpec>) {
         let desk = &mut self.desk;
         let former = mem::replace(&mut desk.modules, modules.clone());
+        desk.changes.stir_all();
         for (name, module) in former.iter().filter(|(name, _)| !modules.contains_key(*name)) {
             desk.close(&Bundle::Module(name.clone()));
             if !module.is_single {
@@ -105,8 +106,12 @@ impl Manager {
     pub(super) fn rotate(&mut self, wishes: Wishes) {
         let Phase::Serving = self.phase else { return self.change(wishes) };
         let beyond_repair = self.desk.catalog.quarantined_module().map(Bundle::to_string);
-        self.phase = Phase::Rotating(Rotation { deadline: self.desk.now + BUDGET, wishes, listed: self.listed_ids() });
+        self.phase = Phase::Rotating(Rotation { deadline: self.desk.now + BUDGET, wishes, listed: BTreeSet::new() });
         self.close_kernel();
+        // Only now, since a job whose round has just been cut may have been listed anew.
+        if let (listed, Phase::Rotating(rotation)) = (self.listed_ids(), &mut self.phase) {
+            rotation.listed = listed;
+        }
 
         let desk = &mut self.desk;
         desk.vnodes.clear();

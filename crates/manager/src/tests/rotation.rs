@@ -33,6 +33,17 @@ fn a_rotation_ends_everything_and_announces_everything_again() {
 }
 
 #[test]
+fn a_job_that_is_listed_anew_as_its_round_is_cut_does_not_stay_listed() {
+    const OURS: Act = Files(&[(User, "name: a_b")]);
+    const THEIRS: Act = Files(&[(User, "module: kiln_a, name: b")]);
+    let mut stage = Stage::with(crate::Settings { terminal: true, ..settings() }, &[]);
+    stage.play(&[OURS, Pass, Cling, THEIRS, Pass]);
+    assert_eq!(stage.play(&[Rotate, Files(&[])]), "b retire, b delete, b create failed");
+    stage.play(&[LetGo(Clean)]);
+    assert_eq!(stage.objects.keys().filter(|id| id.ends_with('b')).count(), 0);
+}
+
+#[test]
 #[rustfmt::skip]
 fn the_next_run_waits_a_moment_for_the_last_frames_of_the_old() {
     check(&[USER_FILE, ENABLE, Pass, Cling, Rotate], &[

@@ -298,7 +298,10 @@ impl Stage {
                 return (!is_routine).then_some(told);
             }
             Effect::Publish(ConfigFrame::Status(id, status)) => about(&id, status.word()),
-            Effect::Publish(ConfigFrame::Delete(id)) => about(&id, "delete"),
+            Effect::Publish(ConfigFrame::Delete(id)) => {
+                self.objects.remove(&id);
+                about(&id, "delete")
+            }
             Effect::Announce(FunctionFrame::Register(function)) => format!("+{}", function.name),
             Effect::Announce(FunctionFrame::Withdraw(name)) => format!("-{name}"),
             Effect::Probe(generation, spec) => {
