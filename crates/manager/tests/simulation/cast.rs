@@ -1,5 +1,6 @@
 //! The few things that there are, so that they often collide, and their configurations.
 
+use gleaner_config::{Node, StoreId};
 use gleaner_manager::JobSpec;
 use serde_json::{Value, json};
 
@@ -7,11 +8,11 @@ pub(crate) const PLUGIN: &str = "p";
 pub(crate) const MODULES: [&str; 3] = ["kiln", "kiln_a", SINGLE];
 pub(crate) const SINGLE: &str = "solo";
 
-/// A job or a virtual node.
+/// A job, a virtual node or a secret store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Thing {
     pub(crate) id: &'static str,
-    /// Empty for a virtual node.
+    /// Empty unless it is a job.
     pub(crate) module: &'static str,
     pub(crate) name: &'static str,
     /// What only one thing can hold at a time.
@@ -32,13 +33,33 @@ pub(crate) const VNODES: [Thing; 2] = [
     Thing { id: "p:vnode:v2", module: "", name: "v2", full_name: "v2" },
 ];
 
+pub(crate) const STORES: [Thing; 2] = [
+    Thing { id: "p:secretstore:vault:s1", module: "", name: "s1", full_name: "vault:s1" },
+    Thing { id: "p:secretstore:aws-sm:s2", module: "", name: "s2", full_name: "aws-sm:s2" },
+];
+
+/// The stores that a job can name.
+pub(crate) const STORE_SETS: [&[Thing]; 4] = [&[], &[STORES[0]], &[STORES[1]], &STORES];
+
 impl Thing {
     pub(crate) fn of(spec: &JobSpec) -> Self {
         JOBS.into_iter().find(|job| job.module == spec.module && job.name == spec.name).expect("a job of the cast")
     }
 
+    pub(crate) fn store(id: &StoreId) -> Self {
+        STORES.into_iter().find(|store| store.full_name == id.to_string()).expect("a store of the cast")
+    }
+
+    pub(crate) fn is_job(self) -> bool {
+        !self.module.is_empty()
+    }
+
     pub(crate) fn is_vnode(self) -> bool {
-        self.module.is_empty()
+        VNODES.contains(&self)
+    }
+
+    pub(crate) fn is_store(self) -> bool {
+        STORES.contains(&self)
     }
 
     /// The id that `add` is sent to.
@@ -57,17 +78,26 @@ pub(crate) struct Config {
     pub(crate) revision: u32,
     pub(crate) is_valid: bool,
     pub(crate) vnode: Option<Thing>,
+    pub(crate) stores: &'static [Thing],
     pub(crate) retry: Option<u32>,
 }
 
 impl Config {
     pub(crate) fn of(spec: &JobSpec) -> Self {
-        let option = |key| spec.options.get(key).and_then(|node| node.as_str());
+        let vnode = VNODES.into_iter().find(|vnode| Some(vnode.name) == spec.vnode.as_deref());
+        Self { vnode, retry: spec.autodetection_retry, ..Self::read(&spec.options) }
+    }
+
+    /// All of a store's configuration, or a job's less its common keys.
+    pub(crate) fn read(options: &Node) -> Self {
+        let option = |key| options.get(key).and_then(Node::as_str);
+        let is_named = |stores: &&[Thing]| references(stores).as_deref() == option("password");
         Self {
             revision: option("revision").and_then(|text| text.parse().ok()).expect("options arrive as written"),
             is_valid: option("flaw").is_none(),
-            vnode: VNODES.into_iter().find(|vnode| Some(vnode.name) == spec.vnode.as_deref()),
-            retry: spec.autodetection_retry,
+            vnode: None,
+            stores: STORE_SETS.into_iter().find(is_named).expect("references arrive as written"),
+            retry: None,
         }
     }
 
@@ -81,8 +111,13 @@ impl Config {
             ("revision", Some(json!(revision))),
             ("flaw", (!self.is_valid).then(|| json!("wrong type"))),
             ("vnode", self.vnode.map(|vnode| json!(vnode.name))),
+            ("password", references(self.stores).map(Value::from)),
             ("autodetection_retry", self.retry.map(Value::from)),
         ];
         keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
+}
+
+fn references(stores: &[Thing]) -> Option<String> {
+    (!stores.is_empty()).then(|| stores.iter().map(|store| format!("${{store:{}:key}}", store.full_name)).collect())
 }

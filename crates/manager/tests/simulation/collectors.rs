@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 
 use crate::cast::{Config, Thing};
 use crate::fate::{Fate, Time};
+use crate::invariants::FUSE;
+use crate::stores::{Loan, Stores, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -33,6 +35,10 @@ pub(crate) struct Instance {
     pub(crate) since: Time,
     pub(crate) is_retired: bool,
     pub(crate) vnode: Option<Arc<Vnode>>,
+    /// What its references were resolved from.
+    pub(crate) loan: Loan,
+    /// Whether the manager has been told that its secrets have changed.
+    pub(crate) is_outdated: bool,
 }
 
 impl Instance {
@@ -64,6 +70,11 @@ pub(crate) struct Collectors {
     pub(crate) bundles: BTreeMap<Bundle, Handlers>,
     /// The full names of generations that have parted unsafely, each with whether it had been installed.
     pub(crate) spoiled: BTreeSet<(&'static str, bool)>,
+    pub(crate) stores: Stores,
+    /// By revision, what its last probe was lent. There is none if that was cut off, as it would be with any secrets.
+    last_loans: BTreeMap<u32, Option<Loan>>,
+    /// By full name, what was open when its running generation got stuck or ended, unless it has been probed since.
+    losses: BTreeMap<&'static str, Table>,
 }
 
 impl Collectors {
@@ -75,7 +86,21 @@ impl Collectors {
         self.spoiled.iter().any(|(name, _)| *name == full_name)
     }
 
+    /// Whether one of its stores has changed since it was probed.
+    pub(crate) fn is_stale(&self, instance: &Instance) -> bool {
+        instance.loan != self.stores.lend(instance.config)
+    }
+
+    /// Whether its stores are as they were at its last probe, or when its job stopped by itself.
+    pub(crate) fn has_tried(&self, job: Thing, config: Config) -> bool {
+        let is_as_then = |then: &Table| config.stores.iter().all(|it| then.get(it) == self.stores.open.get(it));
+        let is_current = |loan: &Option<Loan>| loan.as_ref().is_none_or(|loan| *loan == self.stores.lend(config));
+        self.last_loans.get(&config.revision).is_some_and(is_current)
+            || self.losses.get(job.full_name).is_some_and(is_as_then)
+    }
+
     pub(crate) fn carry_out(&mut self, fate: &mut Fate, effect: &Effect) {
+        self.stores.carry_out(fate, effect);
         match effect {
             Effect::Probe(generation, spec) => self.probe(fate, generation, spec),
             Effect::Install(generation, vnode) => {
@@ -86,7 +111,12 @@ impl Collectors {
                 self.instances.get_mut(generation).into_iter().for_each(|it| it.vnode = Some(vnode.clone()));
             }
             Effect::Retire(generation) => {
-                self.instances.get_mut(generation).into_iter().for_each(|it| it.is_retired = true);
+                if let Some(it) = self.instances.get_mut(generation) {
+                    it.is_retired = true;
+                    if fate.now >= it.since + FUSE && it.phase == Phase::Probing {
+                        self.last_loans.insert(it.config.revision, None);
+                    }
+                }
                 let delay = fate.duration();
                 end(fate, delay, generation);
             }
@@ -120,11 +150,15 @@ impl Collectors {
     fn probe(&mut self, fate: &mut Fate, generation: &Generation, spec: &Arc<JobSpec>) {
         let (thing, config, delay) = (Thing::of(spec), Config::of(spec), fate.duration());
         let (spec, phase, since) = (spec.clone(), Phase::Probing, fate.now);
-        let instance = Instance { spec, thing, config, phase, since, is_retired: false, vnode: None };
+        let (loan, (is_retired, is_outdated, vnode)) = (self.stores.lend(config), Default::default());
+        self.last_loans.insert(config.revision, Some(loan.clone()));
+        self.losses.remove(thing.full_name);
+        let instance = Instance { spec, thing, config, phase, since, is_retired, vnode, loan, is_outdated };
         self.instances.insert(generation.clone(), instance);
-        // A panic in a check is a permanent failure.
-        let kinds = [Transient, Transient, Transient, Credentials, Dependency, Overdue, Permanent];
-        let kind = if config.is_valid { fate.goes_wrong().then(|| fate.pick(&kinds)) } else { Some(Invalid) };
+        // A panic in a check is a permanent failure. A secret can spoil options that are sound as written.
+        let kinds = [Transient, Transient, Transient, Credentials, Dependency, Overdue, Permanent, Invalid];
+        let kinds = &kinds[..kinds.len() - usize::from(config.stores.is_empty())];
+        let kind = if config.is_valid { fate.goes_wrong().then(|| fate.pick(kinds)) } else { Some(Invalid) };
         if let Some(kind) = kind {
             if kind == Invalid || fate.chance(95) {
                 fate.after(delay, Event::Probed(generation.clone(), Err(Failure::new(kind, "it failed"))));
@@ -142,6 +176,10 @@ impl Collectors {
         let installed = self.instances.iter().filter(|(_, it)| it.phase == Phase::Installed);
         let (bundle, offers) = match fate.among(installed).filter(|_| fate.chance(85)) {
             Some((generation, _)) if fate.chance(20) => return fate.after(0, Event::Stuck(generation.clone())),
+            Some((generation, _)) if fate.chance(25) => {
+                let delay = fate.duration();
+                return fate.after(delay, Event::Outdated(generation.clone()));
+            }
             Some((generation, _)) if fate.chance(10) => return end(fate, 0, generation),
             Some((generation, it)) => (Bundle::Job(generation.clone()), offers(fate, it.thing)),
             None => {
@@ -162,17 +200,30 @@ impl Collectors {
     pub(crate) fn can_report(&self, event: &Event) -> bool {
         match event {
             Event::Inspected(id, _) | Event::Returned(id, _) => self.errands.contains_key(id),
+            Event::Built(id, _) => self.stores.builds.contains_key(id),
             _ => speaker(event).is_none_or(|generation| self.instances.contains_key(generation)),
         }
     }
 
     /// Notes what the manager is about to be told.
     pub(crate) fn report(&mut self, now: Time, event: &Event) {
+        if let Event::Stuck(generation) | Event::Released(generation, _) = event
+            && let Some(it) = self.instances.get(generation).filter(|it| it.is(Phase::Installed))
+        {
+            self.losses.insert(it.thing.full_name, self.stores.open.clone());
+        }
         match event {
             Event::Probed(generation, outcome) => {
                 let it = self.instances.get_mut(generation).expect("it can report");
                 (it.phase, it.since) = (if outcome.is_ok() { Phase::Passed } else { Phase::Failed }, now);
+                if !it.is_retired && outcome.as_ref().is_err_and(|failure| failure.kind == Overdue) {
+                    self.last_loans.insert(it.config.revision, None);
+                }
             }
+            Event::Outdated(generation) => {
+                self.instances.get_mut(generation).expect("it can report").is_outdated = true;
+            }
+            Event::Built(id, _) => drop(self.stores.builds.remove(id)),
             Event::Released(generation, parting) => {
                 let it = self.instances.remove(generation).filter(|_| *parting == Parting::Unsafe);
                 self.spoiled.extend(it.map(|it| (it.thing.full_name, it.phase == Phase::Installed)));
@@ -204,6 +255,7 @@ impl Collectors {
 pub(crate) fn speaker(event: &Event) -> Option<&Generation> {
     match event {
         Event::Probed(generation, _) | Event::Stuck(generation) | Event::Released(generation, _) => Some(generation),
+        Event::Outdated(generation) => Some(generation),
         Event::Offered(Bundle::Job(generation), _) | Event::Troubled(Bundle::Job(generation), _) => Some(generation),
         _ => None,
     }
@@ -221,10 +273,14 @@ fn inspect(fate: &mut Fate, subject: &Subject) -> Result<Value, Failure> {
         Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) if !Config::of(spec).is_valid => {
             fails(Invalid)
         }
+        Subject::StoreOptions(spec) | Subject::StoreTrial(spec) if !Config::read(&spec.options).is_valid => {
+            fails(Invalid)
+        }
         Subject::Options(_) | Subject::StoreOptions(_) => Ok(json!({})),
         Subject::Validity(_) if fate.goes_wrong() => fails(Dependency),
-        Subject::Trial(_) if fate.goes_wrong() => fails(Transient),
-        Subject::Validity(_) | Subject::Trial(_) | Subject::StoreTrial(_) => Ok(Value::Null),
+        Subject::Trial(_) | Subject::StoreTrial(_) if fate.goes_wrong() => fails(Transient),
+        Subject::Validity(_) | Subject::Trial(_) => Ok(Value::Null),
+        Subject::StoreTrial(_) => Ok(fate.chance(50).into()),
     }
 }
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gleaner_manager::{Census, Effect, Event};
+use gleaner_manager::{Census, Effect, Event, Parting};
+use gleaner_wire::control::Command::{Add, Update};
 
 use self::Corner::*;
 use crate::collectors::{Collectors, Phase};
+use crate::daemon::Order;
 use crate::fate::Time;
 use crate::invariants::{FUSE, GRACE};
 
@@ -19,10 +21,44 @@ pub(crate) enum Corner {
     BusySupersession,
     Quarantine,
     RotationInMidProbe,
+    /// A store has changed under a probe, which then passes.
+    StalePass,
+    /// The same, and it fails.
+    StaleFailure,
+    /// A store has changed while a candidate that has passed waited for the incumbent to end.
+    StaleWait,
+    /// A change of a store is refused while jobs run on it.
+    RefusalUnderDependents,
+    /// A caller is cancelled, or runs out of time, after the commit.
+    CutAfterCommit,
+    /// A job has waited for a store from a file or a replay.
+    ExpectedStore,
+    BuildFuse,
+    /// A build succeeds after it has been abandoned.
+    LateBuild,
+    RotationInMidBuild,
+    LateOutdated,
 }
 
-const CORNERS: [Corner; 7] =
-    [ContendedClaim, Yield, ParkedComposite, Fuse, BusySupersession, Quarantine, RotationInMidProbe];
+const CORNERS: [Corner; 17] = [
+    ContendedClaim,
+    Yield,
+    ParkedComposite,
+    Fuse,
+    BusySupersession,
+    Quarantine,
+    RotationInMidProbe,
+    StalePass,
+    StaleFailure,
+    StaleWait,
+    RefusalUnderDependents,
+    CutAfterCommit,
+    ExpectedStore,
+    BuildFuse,
+    LateBuild,
+    RotationInMidBuild,
+    LateOutdated,
+];
 
 #[derive(Debug, Default)]
 pub(crate) struct Coverage {
@@ -36,10 +72,37 @@ impl Coverage {
         self.steps += 1;
         let is_probing = || collectors.instances.values().any(|it| it.is(Phase::Probing));
         self.count(RotationInMidProbe, matches!(event, Event::Rotate(_)) && is_probing());
+        let Collectors { instances, stores, .. } = collectors;
+        match event {
+            Event::Rotate(_) => self.count(RotationInMidBuild, stores.builds.values().any(|it| !it.is_abandoned)),
+            Event::Built(attempt, Ok(_)) => self.count(LateBuild, stores.builds[attempt].is_abandoned),
+            Event::Outdated(generation) => self.count(LateOutdated, instances[generation].is_retired),
+            Event::Probed(generation, outcome) => {
+                let it = &instances[generation];
+                let corner = if outcome.is_ok() { StalePass } else { StaleFailure };
+                self.count(corner, !it.is_retired && collectors.is_stale(it));
+            }
+            Event::Released(generation, Parting::Clean) if instances[generation].phase == Phase::Installed => {
+                let name = instances[generation].thing.full_name;
+                let mut heirs = instances.values().filter(|it| it.thing.full_name == name && it.is(Phase::Passed));
+                self.count(StaleWait, heirs.any(|it| collectors.is_stale(it)));
+            }
+            _ => {}
+        }
+    }
+
+    /// For a rejection that has been checked for harm.
+    pub(crate) fn rejection(&mut self, Order { thing, command, .. }: Order, collectors: &Collectors) {
+        let mut running = collectors.instances.values().filter(|it| it.is(Phase::Installed));
+        let has_dependents = running.any(|it| it.config.stores.contains(&thing));
+        self.count(RefusalUnderDependents, matches!(command, Add | Update) && has_dependents);
     }
 
     /// For an effect that nothing but the time has caused.
     pub(crate) fn timed_effect(&mut self, now: Time, effect: &Effect, collectors: &Collectors) {
+        if let Effect::Abandon(attempt) = effect {
+            self.count(BuildFuse, collectors.stores.builds.get(attempt).is_some_and(|it| now == it.since + FUSE));
+        }
         let Effect::Retire(generation) = effect else { return };
         let Some(it) = collectors.instances.get(generation) else { return };
         self.count(Fuse, it.is(Phase::Probing) && now == it.since + FUSE);
@@ -59,7 +122,7 @@ impl Coverage {
         CORNERS.into_iter().filter(|corner| !self.reached.contains_key(corner)).collect()
     }
 
-    fn count(&mut self, corner: Corner, is_reached: bool) {
+    pub(crate) fn count(&mut self, corner: Corner, is_reached: bool) {
         if is_reached {
             *self.reached.entry(corner).or_default() += 1;
         }

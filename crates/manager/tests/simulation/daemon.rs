@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use gleaner_manager::Event;
+use gleaner_manager::{Event, Source};
 use gleaner_wire::Features;
 use gleaner_wire::control::Command::{self, Add, Disable, Enable, Remove, Restart, Update, Userconfig};
 use gleaner_wire::control::{Call, ConfigFrame, FunctionFrame, Object, ObjectKind, Payload, SourceType, Status, Uid};
 
-use crate::cast::{Config, JOBS, Thing, VNODES};
+use crate::cast::{Config, JOBS, STORES, Thing, VNODES};
 use crate::fate::{Arrival, Fate, Time};
 use crate::invariants::ensure;
 
 /// The seconds that the daemon waits for a call of its own.
 const ECHO_TIMEOUT: u64 = 10;
+/// A store's configuration can come twice, so its source tells by which call.
+const TRACED: &str = "user=tester,call=";
 
 /// A call, and what it means.
 #[derive(Debug, Clone)]
@@ -93,6 +95,7 @@ impl Daemon {
     pub(crate) fn order(&mut self, fate: &mut Fate, order: Order, timeout: u64) {
         let Order { thing, command, config, .. } = order;
         let line = match command {
+            Command::Test if thing.is_store() => format!("config {} test", thing.id),
             Add | Command::Test | Userconfig => {
                 format!("config {} {} {}", thing.template(), command.word(), thing.name)
             }
@@ -110,12 +113,13 @@ impl Daemon {
         order: Option<Order>,
     ) {
         let (number, mut words) = (fate.fresh(), line.split(' ').map(str::to_owned));
+        let is_traced = order.is_some_and(|order| order.thing.is_store());
         let call = Call {
             uid: Uid::new(&format!("u{number}")).expect("it is a plain word"),
             timeout: Duration::from_secs(timeout),
             function: words.next().unwrap_or_default(),
             args: words.collect(),
-            source: "user=tester".to_owned(),
+            source: if is_traced { format!("{TRACED}{number}") } else { "user=tester".to_owned() },
             payload: body.map(|body| Payload { content_type: "application/json".to_owned(), body: body.into() }),
         };
         self.write(fate, Arrival::Request(Request { number, call, order }));
@@ -192,7 +196,7 @@ impl Daemon {
     /// Every creation is followed by what the daemon has saved about the object.
     fn echo(&mut self, fate: &mut Fate, id: &str, object: &Object) {
         let mut echoes = Vec::new();
-        for thing in JOBS.into_iter().chain(VNODES) {
+        for thing in STORES.into_iter().chain(JOBS).chain(VNODES) {
             let Saved { config, is_disabled } = self.saved.get(&thing).copied().unwrap_or_default();
             if object.kind == ObjectKind::Template {
                 echoes.extend((thing.template() == id && config.is_some()).then_some((thing, Add, config)));
@@ -207,4 +211,9 @@ impl Daemon {
             self.order(fate, Order { thing, command, config, is_echo: true }, ECHO_TIMEOUT);
         }
     }
+}
+
+/// The number of the call that has brought a store's configuration, unless a file has.
+pub(crate) fn call_of(source: &Source) -> Option<u32> {
+    source.text.strip_prefix(TRACED)?.parse().ok()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use gleaner_manager::Event;
 
-use crate::cast::{Config, JOBS, Thing, VNODES};
+use crate::cast::{Config, JOBS, STORE_SETS, STORES, Thing, VNODES};
 use crate::daemon::Request;
 
 /// Virtual milliseconds.
@@ -26,6 +26,8 @@ pub(crate) struct Fate {
     pub(crate) has_quarantines: bool,
     /// Whether most jobs name one virtual node that is slow to appear. It takes that to make a composite.
     is_crowded: bool,
+    /// How many jobs in a hundred name a store. With none, there are no stores.
+    secrecy: u32,
     rng: Rng,
     jobs: &'static [Thing],
     agenda: BTreeMap<(Time, u32), Arrival>,
@@ -38,9 +40,10 @@ impl Fate {
         let mut rng = Rng::with_seed(seed);
         let (faults, has_quarantines) = ([3, 15, 40][rng.u32(..3) as usize], rng.u32(..4) == 0);
         let is_crowded = rng.u32(..4) == 0;
+        let secrecy = [0, 0, 40, 90, 90][rng.u32(..5) as usize];
         let casts = [&JOBS[..], &JOBS[..3], &JOBS[..1], &JOBS[2..3], &JOBS[3..]];
         let jobs = casts[rng.u32(..if is_crowded { 2 } else { 5 }) as usize];
-        Self { now: 0, faults, has_quarantines, is_crowded, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
+        Self { now: 0, faults, has_quarantines, is_crowded, secrecy, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
     }
 
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
@@ -84,20 +87,29 @@ impl Fate {
         self.pick(self.jobs)
     }
 
-    /// A virtual node, or else a job.
+    /// A store, a virtual node, or else a job.
     pub(crate) fn thing(&mut self) -> Thing {
+        if self.chance(self.secrecy / 2) {
+            return self.pick(&[STORES[0], STORES[0], STORES[1]]);
+        }
         if self.chance(if self.is_crowded { 12 } else { 22 }) { self.pick(&VNODES) } else { self.job() }
     }
 
-    pub(crate) fn config(&mut self) -> Config {
+    pub(crate) fn config(&mut self, thing: Thing) -> Config {
+        let (revision, is_valid) = (self.fresh(), !self.chance(10));
+        let [none, first, second, both] = STORE_SETS;
+        if !thing.is_job() {
+            return Config { revision, is_valid, vnode: None, stores: none, retry: None };
+        }
         Config {
-            revision: self.fresh(),
-            is_valid: !self.chance(10),
+            revision,
+            is_valid,
             vnode: if self.is_crowded && self.chance(85) {
                 Some(VNODES[0])
             } else {
                 self.chance(30).then(|| self.pick(&VNODES))
             },
+            stores: if self.chance(self.secrecy) { self.pick(&[first, first, first, second, both]) } else { none },
             retry: self.pick(&[None, None, None, Some(0), Some(20)]),
         }
     }

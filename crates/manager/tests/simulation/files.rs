@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gleaner_config::{CommonKeys, Job, Node, Vnode};
+use gleaner_config::{CommonKeys, Job, Node, Store, StoreId, StoreKind, Vnode};
 use gleaner_manager::{ModuleSpec, Proposal, Source, Wishes};
 use gleaner_wire::control::SourceType::{self, Discovered, Stock, User};
 
@@ -46,21 +46,21 @@ impl Files {
         }
     }
 
-    /// Adds a virtual node, or a job that may be stronger than another, weaker, or an alternative to it.
+    /// Adds a virtual node, a store, or a job that may be stronger than another, weaker, or an alternative to it.
     fn write(&mut self, fate: &mut Fate) {
         let thing = fate.thing();
-        let rank = if thing.is_vnode() { User } else { fate.pick(&[Stock, Discovered, User, User]) };
-        self.entries.retain(|entry| !thing.is_vnode() || entry.thing != thing);
+        let rank = if thing.is_job() { fate.pick(&[Stock, Discovered, User, User]) } else { User };
+        self.entries.retain(|entry| thing.is_job() || entry.thing != thing);
         self.entries.push(Entry { thing, rank, config: Self::config(thing, fate) });
     }
 
     fn config(thing: Thing, fate: &mut Fate) -> Config {
-        let config = fate.config();
+        let config = fate.config(thing);
         Config { is_valid: config.is_valid || thing.is_vnode(), ..config }
     }
 
     pub(crate) fn is_on(&self, thing: Thing) -> bool {
-        thing.is_vnode() || self.modules.contains(thing.module)
+        !thing.is_job() || self.modules.contains(thing.module)
     }
 
     /// The entries of the highest rank that ask for a full name.
@@ -79,8 +79,12 @@ impl Files {
             if thing.is_vnode() {
                 let labels = BTreeMap::from([("revision".to_owned(), config.revision.to_string())]);
                 wishes.vnodes.push((Vnode { hostname: name.clone(), name, guid: thing.guid(), labels }, source));
+                continue;
+            }
+            let node = Node::from_json(config.document(thing).to_string().as_bytes()).expect("it is JSON");
+            if let Some(kind) = thing.full_name.split_once(':').and_then(|(kind, _)| StoreKind::named(kind)) {
+                wishes.stores.push((Store::new(StoreId { kind, name }, &node), source));
             } else {
-                let node = Node::from_json(config.document(thing).to_string().as_bytes()).expect("it is JSON");
                 let (common, options) = CommonKeys::split(&node).expect("the common keys are well formed");
                 let job = Job { module: thing.module.to_owned(), name, line: None, common, options };
                 wishes.jobs.push(Proposal { job, source });

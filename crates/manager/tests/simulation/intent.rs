@@ -6,7 +6,7 @@ use gleaner_manager::{FailureKind, FullName};
 use gleaner_wire::control::Command::{Disable, Enable, Remove};
 use gleaner_wire::control::SourceType;
 
-use crate::cast::{JOBS, Thing};
+use crate::cast::{Config, JOBS, Thing};
 use crate::daemon::Order;
 use crate::files::{Entry, Files};
 use crate::invariants::Open;
@@ -26,6 +26,8 @@ pub(crate) struct Intent {
     in_doubt: BTreeSet<&'static str>,
     /// Revisions that have failed for good.
     hopeless: BTreeSet<u32>,
+    /// Revisions that a probe has found invalid, if only with the secrets of that moment.
+    invalid: BTreeSet<u32>,
 }
 
 impl Intent {
@@ -70,6 +72,11 @@ impl Intent {
         if failure.is_some_and(|kind| kind <= FailureKind::Permanent) {
             self.hopeless.insert(revision);
         }
+        self.invalid.extend((failure == Some(FailureKind::Invalid)).then_some(revision));
+    }
+
+    pub(crate) fn is_invalid(&self, config: Config) -> bool {
+        !config.is_valid || self.invalid.contains(&config.revision)
     }
 
     /// The configurations of which one should hold a full name.

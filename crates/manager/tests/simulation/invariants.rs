@@ -1,12 +1,14 @@
 //! What must be true after every step.
 
+pub(crate) mod stores;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use gleaner_manager::{Bundle, Census, Effect, Event, Exit, Generation, Invocation};
 use gleaner_wire::control::Command::{Add, Remove, Update};
-use gleaner_wire::control::{ConfigFrame, SourceType, Uid};
+use gleaner_wire::control::{ConfigFrame, SourceType, Status, Uid};
 
-use crate::cast::{Config, JOBS, VNODES};
+use crate::cast::{Config, JOBS, STORES, Thing, VNODES};
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
@@ -24,7 +26,7 @@ pub(crate) enum Invariant {
     OneRuntime,
     /// Nothing installs, rehomes or invokes a retired generation, and its late news changes nothing.
     Fenced,
-    /// The changes to one job or virtual node take effect in order of arrival.
+    /// The changes to one job, virtual node or store take effect in order of arrival.
     InOrder,
     /// The daemon would accept every frame.
     Acceptable,
@@ -36,6 +38,14 @@ pub(crate) enum Invariant {
     Contained,
     /// A job runs under the virtual node that it asks for, which cannot be removed from under it.
     AtHome,
+    /// A job is installed only with the generations of its stores that are open then. A stale pass stops no incumbent.
+    Current,
+    /// A store's generation is opened only for a change of this run that stands, and its caller is told whether it was.
+    Committed,
+    /// A job is probed only with its stores open, and not ahead of a file's or a replay's. None is removed under it.
+    Supplied,
+    /// Once faults stop, each job runs on the current generations of its stores, or has been tried with them.
+    Renewed,
     /// The process ends only when a module's Functions are beyond repair, and is never dirty.
     Clean,
     /// A rotation ends in time, and leaves nothing of the old run.
@@ -59,7 +69,7 @@ pub(crate) use ensure;
 pub(crate) struct Open {
     pub(crate) request: Request,
     pub(crate) deadline: Time,
-    /// Whether the configuration that it carries has.
+    /// Whether the configuration that it carries has a candidate, or had one in this step. A stale one is void.
     pub(crate) has_been_probed: bool,
     /// Whether it came before the rotation that is under way.
     is_old: bool,
@@ -115,6 +125,9 @@ impl Watch {
         let mut tenants = collectors.instances.values().filter(|it| it.config.vnode == Some(thing));
         let is_evicting = command == Remove && tenants.any(|it| it.is(Phase::Installed));
         ensure!(AtHome, !is_evicting, "{} is removed while a job runs under it", thing.name);
+        if command == Remove && thing.is_store() {
+            stores::check_removal(thing, collectors);
+        }
     }
 
     /// Checks an effect before it is carried out.
@@ -142,6 +155,7 @@ impl Watch {
                 ensure!(Fenced, is_live, "only an installed generation serves Functions");
                 self.invoke(invocation, collectors);
             }
+            Effect::CloseStore(id) if self.rotating.is_none() => stores::check_removal(Thing::store(id), collectors),
             Effect::Rotated => {
                 ensure!(ZeroCensus, self.rotating.take().is_some(), "nobody asked for a rotation");
                 self.check_nothing_is_left(collectors);
@@ -179,7 +193,9 @@ impl Watch {
     fn check_nothing_is_left(&self, collectors: &Collectors) {
         let mut instances = collectors.instances.values();
         ensure!(ZeroCensus, instances.all(|it| it.is_retired || it.is(Phase::Failed)), "a generation lives on");
+        ensure!(ZeroCensus, collectors.stores.open.is_empty(), "a store is still open");
         ensure!(ZeroCensus, collectors.errands.values().all(|it| it.is_abandoned), "an errand goes on");
+        ensure!(ZeroCensus, collectors.stores.builds.values().all(|it| it.is_abandoned), "a build goes on");
         ensure!(ZeroCensus, self.open.values().all(|open| !open.is_old), "a call of the old run is unanswered");
     }
 
@@ -187,11 +203,18 @@ impl Watch {
     pub(crate) fn after_step(&mut self, now: Time, wake_up: Option<Time>, collectors: &Collectors) {
         let is_watched = |limit| now < limit && wake_up.is_some_and(|wake_up| wake_up <= limit);
         ensure!(Progress, wake_up.is_none_or(|wake_up| wake_up > now), "the next deadline has passed already");
-        for (uid, open) in &self.open {
+        for (uid, open) in &mut self.open {
+            let mut candidates =
+                collectors.instances.values().filter(|it| !it.is_retired && it.phase != Phase::Installed);
+            open.has_been_probed &=
+                candidates.any(|it| open.request.order.is_some_and(|order| order.config == Some(it.config)));
             ensure!(OneAnswer, is_watched(open.deadline), "{uid} is not answered by its deadline");
         }
         for it in collectors.instances.values().filter(|it| it.is(Phase::Probing)) {
             ensure!(Contained, is_watched(it.since + FUSE), "a probe of {} outlives the fuse", it.thing.full_name);
+        }
+        for it in collectors.stores.builds.values().filter(|it| !it.is_abandoned) {
+            ensure!(Contained, is_watched(it.since + FUSE), "a build of {} outlives the fuse", it.edition.store.id);
         }
         ensure!(ZeroCensus, self.rotating.is_none_or(|since| is_watched(since + ROTATION)), "the rotation drags on");
         for revision in std::mem::take(&mut self.installed) {
@@ -230,15 +253,25 @@ pub(crate) fn may_unpark(before: &Census) -> bool {
 }
 
 /// For a step in which a change was rejected, when the manager had nothing else to do.
-pub(crate) fn check_rejection(effects: &[Effect], collectors: &Collectors) {
+pub(crate) fn check_rejection(order: Option<Order>, effects: &[Effect], collectors: &Collectors) {
+    let named = order.and_then(|order| order.config).map_or(&[][..], |config| config.stores);
     let drops_candidate = effects.iter().any(|effect| matches!(effect, Effect::Retire(_)));
     for effect in effects {
         let is_harmful = match effect {
             // A virtual node that has left its file may have stayed only for the candidate.
             Effect::Publish(ConfigFrame::Delete(id)) if VNODES.iter().any(|it| it.id == id) => !drops_candidate,
+            // So may a store.
+            Effect::Publish(ConfigFrame::Delete(id)) if STORES.iter().any(|it| it.id == id) => {
+                named.iter().all(|it| it.id != id)
+            }
+            Effect::CloseStore(id) => !named.contains(&Thing::store(id)),
+            // Where no store serves, the refused options are listed so that the form can mend them.
+            Effect::Publish(ConfigFrame::Create(id, it)) if it.status == Status::Failed => {
+                order.is_none_or(|Order { thing, .. }| !thing.is_store() || thing.id != id)
+            }
             Effect::Retire(it) => collectors.instances.get(it).is_some_and(|it| it.phase == Phase::Installed),
             Effect::Publish(frame) => !matches!(frame, ConfigFrame::Status(..)),
-            _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..)),
+            _ => matches!(effect, Effect::Probe(..) | Effect::Install(..) | Effect::Rehome(..) | Effect::OpenStore(..)),
         };
         ensure!(Untouched, !is_harmful, "a rejected change has had an effect");
     }

@@ -1,8 +1,9 @@
 //! A seeded simulation of the manager that ships, with a virtual clock.
 //!
-//! A seed makes one history. The [daemon], a [user], [files] and [collectors] act and misbehave at random, and the
-//! [invariants] are checked after each step, which is one event handed to the manager. Then the faults stop, and what
-//! the world comes [to rest](rest) at is compared with the [intent] of those who configured it.
+//! A seed makes one history. The [daemon], a [user], [files], [collectors] and [stores] act and misbehave at random,
+//! and the [invariants] are checked after each step, which is one event handed to the manager. Then the faults stop,
+//! and what the world comes [to rest](rest) at is compared with the [intent] of those who configured it, and with the
+//! [succession] of each store's changes.
 //!
 //! | Variable | Effect |
 //! | --- | --- |
@@ -22,6 +23,8 @@ mod files;
 mod intent;
 mod invariants;
 mod rest;
+mod stores;
+mod succession;
 mod trace;
 mod user;
 mod world;

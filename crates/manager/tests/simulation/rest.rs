@@ -1,5 +1,7 @@
 //! What must be true once faults have stopped and the world has come to rest.
 
+mod stores;
+
 use gleaner_manager::{AttemptCensus, Bundle, Census, Load};
 use gleaner_wire::control::{SourceType, Status};
 
@@ -38,6 +40,7 @@ impl World<'_> {
             self.check_statuses(&census);
         }
         self.check_vnodes();
+        self.check_stores(past);
         self.check_functions();
     }
 
@@ -55,9 +58,10 @@ impl World<'_> {
     fn check_winner(&self, name: &str, past: Past) {
         let winners = self.intent.winners(name, &self.files);
         // Whatever ran before an invalid configuration came may go on.
-        if winners.iter().any(|entry| !entry.config.is_valid) && past == Past::Faults {
+        if winners.iter().any(|entry| self.intent.is_invalid(entry.config)) && past == Past::Faults {
             return;
         }
+        self.check_renewal(name, &winners);
         if let Some(it) = self.collectors.running(name) {
             let is_winner = winners.iter().any(|entry| entry.config == it.config);
             ensure!(BestSource, is_winner, "{name} runs r{}, and not one of {winners:?}", it.config.revision);
@@ -78,7 +82,8 @@ impl World<'_> {
 
     fn can_run(&self, Entry { thing, config, .. }: Entry) -> bool {
         let is_disabled = self.daemon.status(thing) == Some(Status::Disabled) && self.intent.is_on(thing) != Some(true);
-        config.is_valid && !is_disabled && config.vnode.is_none_or(|vnode| self.vnode_revision(vnode).is_some())
+        let has_vnode = config.vnode.is_none_or(|vnode| self.vnode_revision(vnode).is_some());
+        config.is_valid && !is_disabled && has_vnode && !self.collectors.stores.lend(config).contains(&None)
     }
 
     fn vnode_revision(&self, vnode: Thing) -> Option<u32> {

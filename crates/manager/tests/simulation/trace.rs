@@ -1,11 +1,12 @@
 //! A history in words.
 
 use gleaner_config::Vnode;
-use gleaner_manager::{Bundle, Effect, Event, Generation, JobSpec, Subject, Wishes};
+use gleaner_manager::{Bundle, Effect, Event, Generation, JobSpec, Proposal, StoreSpec, Subject, Wishes};
 use gleaner_wire::control::{ConfigFrame, FunctionFrame};
 
-use crate::cast::Config;
+use crate::cast::{Config, Thing};
 use crate::fate::{SECOND, Time};
+use crate::stores::Edition;
 
 pub(crate) struct Trace(Option<Vec<String>>);
 
@@ -48,6 +49,8 @@ fn describe_event(event: &Event) -> String {
         Event::Rotate(it) => format!("rotate {}", wishes(it)),
         Event::Probed(it, outcome) => format!("probed {} {:?}", generation(it), outcome.as_ref().map_err(|it| it.kind)),
         Event::Stuck(it) => format!("stuck {}", generation(it)),
+        Event::Outdated(it) => format!("outdated {}", generation(it)),
+        Event::Built(id, outcome) => format!("built {id:?} {:?}", outcome.as_ref().err().map(|it| it.kind)),
         Event::Released(it, parting) => format!("released {} {parting:?}", generation(it)),
         Event::Inspected(id, outcome) => format!("inspected {id:?} {:?}", outcome.as_ref().err().map(|it| it.kind)),
         Event::Offered(it, offers) => {
@@ -75,6 +78,14 @@ fn describe_effect(effect: &Effect) -> String {
         Effect::Inspect(id, Subject::Options(job)) => format!("inspect {id:?} options of {}", spec(job)),
         Effect::Inspect(id, Subject::Validity(job)) => format!("inspect {id:?} validity of {}", spec(job)),
         Effect::Inspect(id, Subject::Trial(job)) => format!("inspect {id:?} trial of {}", spec(job)),
+        Effect::Inspect(id, Subject::StoreOptions(it)) => format!("inspect {id:?} options of {}", store(it)),
+        Effect::Inspect(id, Subject::StoreTrial(it)) => format!("inspect {id:?} trial of {}", store(it)),
+        Effect::Build(id, it) => format!("build {id:?} {}", store(it)),
+        Effect::OpenStore(id, built) => {
+            let Edition { attempt, revision, .. } = Edition::of(built);
+            format!("open {id} r{revision} from {attempt:?}")
+        }
+        Effect::CloseStore(id) => format!("close {id}"),
         Effect::Invoke(id, it) => format!("invoke {id:?} {} for {}", bundle(&it.bundle), it.call.uid),
         Effect::Log(job, notice) => format!("log {} {:.150}", job.full_name, format!("{notice:?}")),
         other => format!("{other:?}"),
@@ -82,11 +93,12 @@ fn describe_effect(effect: &Effect) -> String {
 }
 
 pub(crate) fn wishes(wishes: &Wishes) -> String {
-    let jobs = wishes.jobs.iter().map(|it| {
-        let revision = it.job.options.get("revision").and_then(|node| node.as_str()).unwrap_or_default();
-        format!("{}:{} r{revision} {:?}", it.job.module, it.job.name, it.source.kind)
+    let jobs = wishes.jobs.iter().map(|Proposal { job, source }| {
+        let Config { revision, stores, .. } = Config::read(&job.options);
+        format!("{}:{} r{revision} {:?} {:?}", job.module, job.name, source.kind, names(stores))
     });
-    let entries: Vec<_> = jobs.chain(wishes.vnodes.iter().map(|(it, _)| vnode(it))).collect();
+    let stores = wishes.stores.iter().map(|(it, _)| format!("{} r{}", it.id, Config::read(&it.options).revision));
+    let entries: Vec<_> = jobs.chain(wishes.vnodes.iter().map(|(it, _)| vnode(it))).chain(stores).collect();
     format!("{:?} {}", wishes.modules.keys(), entries.join(", "))
 }
 
@@ -103,8 +115,17 @@ fn bundle(bundle: &Bundle) -> String {
 }
 
 fn spec(spec: &JobSpec) -> String {
-    let Config { revision, retry, .. } = Config::of(spec);
-    format!("{}:{} r{revision} {:?} retry {retry:?} vnode {:?}", spec.module, spec.name, spec.source.kind, spec.vnode)
+    let (Config { revision, retry, stores, .. }, JobSpec { module, name, source, vnode, .. }) =
+        (Config::of(spec), spec);
+    format!("{module}:{name} r{revision} {:?} retry {retry:?} vnode {vnode:?} {:?}", source.kind, names(stores))
+}
+
+fn store(spec: &StoreSpec) -> String {
+    format!("{} r{} {}", spec.id, Config::read(&spec.options).revision, spec.source.text)
+}
+
+fn names(things: &[Thing]) -> Vec<&str> {
+    things.iter().map(|thing| thing.name).collect()
 }
 
 fn vnode(vnode: &Vnode) -> String {

@@ -19,8 +19,10 @@ pub(crate) fn command(daemon: &mut Daemon, fate: &mut Fate) {
     let command = if makes_sense || fate.chance(30) { command } else { Add };
     let config = matches!(command, Add | Update | Test | Userconfig).then(|| {
         let unchanged = daemon.saved.get(&thing).and_then(|saved| saved.config);
-        unchanged.filter(|_| fate.chance(15)).unwrap_or_else(|| fate.config())
+        unchanged.filter(|_| fate.chance(15)).unwrap_or_else(|| fate.config(thing))
     });
+    // With no payload, a store is tested as it is.
+    let config = config.filter(|_| !(thing.is_store() && command == Test && fate.chance(50)));
     let timeout = fate.pick(TIMEOUTS);
     daemon.order(fate, Order { thing, command, config, is_echo: false }, timeout);
 }
@@ -29,7 +31,7 @@ pub(crate) fn command(daemon: &mut Daemon, fate: &mut Fate) {
 pub(crate) fn blunder(daemon: &mut Daemon, fate: &mut Fate) {
     let job = fate.job();
     let (id, template) = (job.id, job.template());
-    let (line, body) = match fate.below(10) {
+    let (line, body) = match fate.below(13) {
         0 => ("config".to_owned(), None),
         1 => (format!("config {id}"), None),
         2 => (format!("config {id} polish"), None),
@@ -39,6 +41,9 @@ pub(crate) fn blunder(daemon: &mut Daemon, fate: &mut Fate) {
         6 => ("config p:collector:absent add east".to_owned(), Some("{}")),
         7 => ("config other:collector:kiln:east disable".to_owned(), None),
         8 => ("config p:vnode add v1".to_owned(), Some("{}")),
+        9 => ("config p:secretstore:absent add s1".to_owned(), Some("{}")),
+        10 => ("config p:secretstore:vault test s1".to_owned(), Some("{}")),
+        11 => ("config p:secretstore:vault:s1 update".to_owned(), Some("[]")),
         _ => ("absent:function".to_owned(), None),
     };
     daemon.call(fate, &line, body.map(str::to_owned), 10, None);

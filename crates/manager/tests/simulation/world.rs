@@ -5,16 +5,19 @@ use std::time::{Duration, Instant};
 
 use gleaner_manager::{Census, Effect, Event, FullName, Manager, Settings};
 use gleaner_wire::control::Command::Update;
+use gleaner_wire::control::{Status, Uid};
 
-use crate::cast::PLUGIN;
+use crate::cast::{PLUGIN, Thing};
 use crate::collectors::Collectors;
-use crate::coverage::Coverage;
-use crate::daemon::Daemon;
+use crate::coverage::{Corner, Coverage};
+use crate::daemon::{Daemon, Order};
 use crate::fate::{Arrival, Fate, SECOND, Time};
 use crate::files::Files;
 use crate::intent::Intent;
-use crate::invariants::{self, Watch, ensure};
+use crate::invariants::stores::StoreWatch;
+use crate::invariants::{self, Open, Watch, ensure};
 use crate::rest::Past;
+use crate::succession::Succession;
 use crate::trace::{self, Trace};
 use crate::user;
 
@@ -31,6 +34,7 @@ pub(crate) struct World<'a> {
     pub(crate) intent: Intent,
     /// The jobs that the manager has asked to be remembered.
     pub(crate) worked: BTreeSet<FullName>,
+    pub(crate) store_watch: StoreWatch,
     fate: Fate,
     watch: Watch,
     /// As of the last step.
@@ -46,7 +50,22 @@ impl<'a> World<'a> {
         let (daemon, files) = (Daemon::new(&mut fate), Files::new(&mut fate));
         let (collectors, intent, worked, watch, census) = Default::default();
         let manager = start(epoch, &mut fate, &daemon, &files, BTreeSet::new(), trace);
-        Self { manager, daemon, files, collectors, intent, worked, fate, watch, census, epoch, coverage, trace }
+        let store_watch = StoreWatch::new(Succession::new(fate.now, &files));
+        Self {
+            manager,
+            daemon,
+            files,
+            collectors,
+            intent,
+            worked,
+            store_watch,
+            fate,
+            watch,
+            census,
+            epoch,
+            coverage,
+            trace,
+        }
     }
 
     pub(crate) fn play(mut self) {
@@ -97,6 +116,7 @@ impl<'a> World<'a> {
             _ => {
                 (0..=fate.below(2)).for_each(|_| self.files.edit(fate));
                 self.intent.files_changed(&self.files, self.is_busy());
+                self.store_watch.succession.files_changed(self.fate.now, &self.files);
                 self.step(Event::Changed(self.files.wishes()));
             }
         }
@@ -122,10 +142,16 @@ impl<'a> World<'a> {
     fn respawn(&mut self) {
         self.fate.forget_plans();
         self.daemon.disconnect();
-        (self.collectors, self.intent, self.watch) = Default::default();
+        (self.collectors, self.watch) = Default::default();
+        self.begin_run();
         let (now, worked) = (self.instant(), self.worked.clone());
         self.manager = start(now, &mut self.fate, &self.daemon, &self.files, worked, self.trace);
         self.conclude_step();
+    }
+
+    fn begin_run(&mut self) {
+        self.intent = Intent::default();
+        self.store_watch = StoreWatch::new(Succession::new(self.fate.now, &self.files));
     }
 
     fn repeat_a_call(&mut self) {
@@ -172,6 +198,7 @@ impl<'a> World<'a> {
             match self.fate.take_next() {
                 Some(Arrival::Request(request)) => {
                     let call = request.call.clone();
+                    self.store_watch.succession.called(self.fate.now, &request);
                     self.watch.called(self.fate.now, request);
                     self.step(Event::Call(call));
                 }
@@ -188,19 +215,32 @@ impl<'a> World<'a> {
         let is_late_news = invariants::is_late_news(&event, &self.collectors);
         let is_alone = match event {
             Event::Call(_) => !invariants::may_unpark(&self.census),
-            Event::Probed(..) | Event::Inspected(..) | Event::Cancel(_) => invariants::operations(&self.census) <= 1,
+            Event::Probed(..) | Event::Inspected(..) | Event::Built(..) | Event::Cancel(_) => {
+                invariants::operations(&self.census) <= 1
+            }
             _ => false,
         };
         let (is_tick, is_change) = (matches!(event, Event::Tick), matches!(event, Event::Changed(_)));
+        let is_supply = matches!(event, Event::Built(attempt, _) if self.store_watch.is_expected(attempt));
+        // Only then have the jobs caught up with all that they were asked to be.
+        let is_quiet = is_sole_cause && !self.is_busy() && !matches!(event, Event::Rotate(_));
+        let stores = self.collectors.stores.open.clone();
+        // A call that succeeds may let an earlier one have its turn, and be refused.
+        let caller = if let Event::Call(call) = &event { Some(call.uid.clone()) } else { None };
         self.tell(event);
         let effects = self.take_effects();
         if is_sole_cause && is_change && !self.is_busy() {
             invariants::check_change(&effects, &self.files, &self.collectors);
         }
-        let has_rejection = effects.iter().any(|effect| self.is_rejection(effect));
+        let rejection = effects.iter().find_map(|effect| self.rejection(effect, caller.as_ref()));
         for effect in &effects {
             if is_tick {
                 self.coverage.timed_effect(self.fate.now, effect, &self.collectors);
+            }
+            // Nothing wakes a job that is only accepted, so it must have been waiting.
+            if let (true, Effect::Probe(_, spec)) = (is_supply, effect) {
+                self.coverage
+                    .count(Corner::ExpectedStore, self.daemon.status(Thing::of(spec)) == Some(Status::Accepted));
             }
             self.carry_out(effect);
             if matches!(effect, Effect::Exit(_)) {
@@ -210,16 +250,23 @@ impl<'a> World<'a> {
         if is_sole_cause && is_late_news {
             invariants::check_late_news(&effects);
         }
-        if is_sole_cause && is_alone && has_rejection {
-            invariants::check_rejection(&effects, &self.collectors);
+        if let Some(order) = rejection.filter(|_| is_sole_cause && is_alone) {
+            invariants::check_rejection(order, &effects, &self.collectors);
+            order.into_iter().for_each(|order| self.coverage.rejection(order, &self.collectors));
+        }
+        for store in stores.into_keys().filter(|store| is_quiet && !self.collectors.stores.open.contains_key(store)) {
+            ensure!(Supplied, !self.is_named(store), "{} is removed while a job names it", store.id);
         }
         self.conclude_step();
     }
 
-    /// A restart that fails its probe has stopped the job, so 422 is no rejection.
-    fn is_rejection(&self, effect: &Effect) -> bool {
-        let Effect::Reply(uid, reply) = effect else { return false };
-        matches!(reply.code(), 400..422 | 499 | 501) && self.watch.open.contains_key(uid)
+    /// What a call that this rejects has asked for, if that was well formed. A restart that fails its probe has
+    /// stopped the job, so 422 is no rejection, and 503 is one only for a store.
+    fn rejection(&self, effect: &Effect, caller: Option<&Uid>) -> Option<Option<Order>> {
+        let Effect::Reply(uid, reply) = effect else { return None };
+        let order = self.watch.open.get(uid).filter(|_| caller.is_none_or(|it| it == uid))?.request.order;
+        let is_store = order.is_some_and(|order| order.thing.is_store());
+        (matches!(reply.code(), 400..422 | 499 | 501) || (is_store && reply.code() == 503)).then_some(order)
     }
 
     fn tell(&mut self, event: Event) {
@@ -229,6 +276,11 @@ impl<'a> World<'a> {
             let revision = self.collectors.instances[generation].config.revision;
             self.intent.probed(revision, outcome.as_ref().err().map(|failure| failure.kind));
         }
+        if let Event::Cancel(uid) = &event {
+            let call = self.watch.open.get(uid).map(|open| open.request.number);
+            self.coverage.count(Corner::CutAfterCommit, call.is_some_and(|it| self.store_watch.is_committed(it)));
+        }
+        self.store_watch.event(&event, &self.collectors);
         self.collectors.report(self.fate.now, &event);
         self.manager.handle(self.instant(), event);
     }
@@ -240,17 +292,12 @@ impl<'a> World<'a> {
     fn carry_out(&mut self, effect: &Effect) {
         self.trace.effect(effect);
         self.watch.effect(effect, &self.collectors);
+        self.store_watch.effect(self.fate.now, effect, &self.collectors);
         match effect {
             Effect::Reply(uid, reply) => {
                 let open = self.watch.answered(uid, reply.code(), &self.collectors);
                 if let Some(order) = open.request.order {
-                    self.daemon.answered(order, reply.code());
-                    self.intent.answered(&open, order, reply.code(), &self.files);
-                    if (order.command, reply.code()) == (Update, 503)
-                        && self.collectors.is_spoiled(order.thing.full_name)
-                    {
-                        self.intent.doubt(order.thing);
-                    }
+                    self.answered(&open, order, reply.code());
                 }
                 // The daemon cancels a call that has timed out when it next sweeps its list.
                 if reply.code() == 504 && self.fate.chance(50) {
@@ -260,8 +307,25 @@ impl<'a> World<'a> {
             Effect::Publish(frame) => self.daemon.read_config(&mut self.fate, frame),
             Effect::Announce(frame) => self.daemon.read_function(frame),
             Effect::Remember(name) => drop(self.worked.insert(name.clone())),
-            Effect::Rotated => self.intent = Intent::default(),
+            Effect::Rotated => self.begin_run(),
+            Effect::Build(attempt, _) => {
+                self.collectors.carry_out(&mut self.fate, effect);
+                self.store_watch.building(&self.collectors.stores.builds[attempt]);
+            }
             _ => self.collectors.carry_out(&mut self.fate, effect),
+        }
+    }
+
+    fn answered(&mut self, open: &Open, order: Order, code: u16) {
+        self.daemon.answered(order, code);
+        if order.thing.is_store() {
+            let (number, is_late) = (open.request.number, open.deadline <= self.fate.now);
+            self.coverage.count(Corner::CutAfterCommit, is_late && self.store_watch.is_committed(number));
+            return self.store_watch.answered(number, order, code, &self.collectors.stores);
+        }
+        self.intent.answered(open, order, code, &self.files);
+        if (order.command, code) == (Update, 503) && self.collectors.is_spoiled(order.thing.full_name) {
+            self.intent.doubt(order.thing);
         }
     }
 
@@ -269,6 +333,7 @@ impl<'a> World<'a> {
         self.take_effects().iter().for_each(|effect| self.carry_out(effect));
         self.census = self.manager.census();
         self.coverage.census(&self.census);
+        self.store_watch.after_step(&self.collectors);
         self.watch.after_step(self.fate.now, self.wake_up(), &self.collectors);
     }
 
