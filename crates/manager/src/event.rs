@@ -255,6 +255,8 @@ pub enum Next {
     Alternative,
     /// The job is probed again after this long.
     Retry(Duration),
+    /// The incumbent goes on.
+    Stay,
     /// Nothing, until someone asks.
     Nothing,
 }

@@ -173,6 +173,10 @@ impl Job {
         }
     }
 
+    fn runs_as_configured(&self) -> bool {
+        matches!(&self.state, State::Running(it) if it.spec == *self.spec())
+    }
+
     /// Whether it runs on secrets from a store that has changed since.
     fn is_stale(&self, desk: &Desk) -> bool {
         matches!(&self.state, State::Running(it) if !desk.stores.is_current(&it.spec, it.proof))

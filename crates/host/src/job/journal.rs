@@ -45,6 +45,7 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
             let next = match next {
                 Next::Alternative => "trying the next job of this name".to_owned(),
                 Next::Retry(pause) => format!("trying again in {:.0} s", pause.as_secs_f32()),
+                Next::Stay => "the job goes on as it was".to_owned(),
                 Next::Nothing => "not trying again".to_owned(),
             };
             if *expected {

@@ -90,8 +90,7 @@ impl Job {
     pub(crate) fn follow(&mut self, specs: &[Arc<JobSpec>], desk: &mut Desk) {
         let unchanged = self.alternatives.iter().zip(specs).take_while(|(old, new)| old.spec == **new).count();
         let is_same = unchanged == specs.len() && unchanged == self.alternatives.len();
-        let runs_as_before = matches!(&self.state, State::Running(it) if it.spec == *self.spec());
-        if is_same || (runs_as_before && self.chosen < unchanged) {
+        if is_same || (self.runs_as_configured() && self.chosen < unchanged) {
             self.alternatives.truncate(unchanged);
             self.alternatives.extend(specs[unchanged..].iter().map(Alternative::untried));
             return;

@@ -304,9 +304,11 @@ impl Job {
         };
         let reply = Reply::message(code, &verdict.reason);
         let runs_as_listed = matches!(&self.state, State::Running(it) if it.spec.module == turn.spec.module);
-        if verdict.kind == FailureKind::Invalid && runs_as_listed {
+        // Only the secrets were new. The incumbent is no worse off than before, and keeps trying.
+        let was_refresh = turn.purpose == Purpose::Unasked && self.runs_as_configured() && !self.is_stale(desk);
+        if was_refresh || (verdict.kind == FailureKind::Invalid && runs_as_listed) {
             self.conclude(turn.op, reply, desk);
-            return self.record(turn.index, last, Next::Nothing, desk);
+            return self.record(turn.index, last, Next::Stay, desk);
         }
 
         let is_news = turn.purpose != Purpose::Unasked || self.status() != Status::Failed || self.listed.is_none();

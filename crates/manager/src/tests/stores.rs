@@ -200,9 +200,10 @@ fn a_job_with_both_gets_the_latest_vnode_and_the_latest_store() {
 
 #[test]
 #[rustfmt::skip]
-fn an_outdated_job_restarts_at_once() {
+fn an_outdated_job_restarts_at_once_and_goes_on_if_that_fails() {
     check(RUNNING, &[
         ("running",  &[Expire, Pass],             "probe1, retire, install, running"),
+        ("in vain",  &[Expire, DOWN, Wait(600)],  "probe1, running"),
         ("retired",  &[Cling, DISABLE, Expire],   "retire, 200, disabled"),
     ]);
 }
