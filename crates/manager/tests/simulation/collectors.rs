@@ -37,7 +37,7 @@ pub(crate) struct Instance {
     pub(crate) vnode: Option<Arc<Vnode>>,
     /// What its references were resolved from.
     pub(crate) loan: Loan,
-    /// Whether the manager has been told that its secrets have changed.
+    /// Whether the manager has been told that its secrets have changed, and no probe of its job has failed since.
     pub(crate) is_outdated: bool,
 }
 
@@ -111,6 +111,10 @@ impl Collectors {
                 self.instances.get_mut(generation).into_iter().for_each(|it| it.vnode = Some(vnode.clone()));
             }
             Effect::Retire(generation) => {
+                if self.instances.get(generation).is_some_and(|it| it.is(Phase::Probing) && it.since + FUSE <= fate.now)
+                {
+                    self.excuse(generation);
+                }
                 if let Some(it) = self.instances.get_mut(generation) {
                     it.is_retired = true;
                     if fate.now >= it.since + FUSE && it.phase == Phase::Probing {
@@ -205,6 +209,11 @@ impl Collectors {
         }
     }
 
+    /// An outdated generation may go on once its successor has failed.
+    fn excuse(&mut self, successor: &Generation) {
+        self.instances.iter_mut().filter(|(it, _)| it.job == successor.job).for_each(|(_, it)| it.is_outdated = false);
+    }
+
     /// Notes what the manager is about to be told.
     pub(crate) fn report(&mut self, now: Time, event: &Event) {
         if let Event::Stuck(generation) | Event::Released(generation, _) = event
@@ -219,12 +228,18 @@ impl Collectors {
                 if !it.is_retired && outcome.as_ref().is_err_and(|failure| failure.kind == Overdue) {
                     self.last_loans.insert(it.config.revision, None);
                 }
+                if outcome.is_err() {
+                    self.excuse(generation);
+                }
             }
             Event::Outdated(generation) => {
                 self.instances.get_mut(generation).expect("it can report").is_outdated = true;
             }
             Event::Built(id, _) => drop(self.stores.builds.remove(id)),
             Event::Released(generation, parting) => {
+                if self.instances[generation].phase == Phase::Probing {
+                    self.excuse(generation);
+                }
                 let it = self.instances.remove(generation).filter(|_| *parting == Parting::Unsafe);
                 self.spoiled.extend(it.map(|it| (it.thing.full_name, it.phase == Phase::Installed)));
                 self.bundles.remove(&Bundle::Job(generation.clone()));
