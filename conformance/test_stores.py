@@ -20,7 +20,8 @@ VAULT = "secretstore:vault:main"
 SECRET = "Zq-plum-Xv~~~???"
 NEXT = "Hb-quince-Wr"
 MANY = 24
-MOST_IN_FLIGHT = 8
+# Fetches at once: at first and while a store is throttled, and at most.
+FEWEST_IN_FLIGHT, MOST_IN_FLIGHT = 8, 32
 
 
 class Plant:
@@ -317,7 +318,7 @@ def test_jobs_wait_out_a_vault_rate_limit(plant, vault):
     vault.write("sys/quotas/config", enable_rate_limit_audit_logging=True, enable_rate_limit_response_headers=True)
     vault.write("sys/quotas/rate-limit/reads", path="secret/", rate=MANY // 2, interval="2s")
     plant.start(vault, by_token(vault), *keys).arrives()
-    assert 1 <= vault.turned_away() <= 2 * MOST_IN_FLIGHT
+    assert 1 <= vault.turned_away() <= 2 * FEWEST_IN_FLIGHT
 
 
 # AWS Secrets Manager
@@ -610,10 +611,10 @@ def test_many_jobs_wait_out_throttling_without_a_stampede(plant, cloud, provider
     cloud.is_throttling = lambda: not cloud.throttled or time.monotonic() < cloud.throttled[0].at + 2.5
     STARTERS[provider](plant, cloud, way, *(cloud.put(f"db{n}", SECRET) for n in range(MANY))).arrives()
     # Those 2.5 s have room for the first try and for one more.
-    assert len(cloud.throttled) <= 2 * MOST_IN_FLIGHT and len(cloud.served) == MANY
+    assert len(cloud.throttled) <= 2 * FEWEST_IN_FLIGHT and len(cloud.served) == MANY
 
 
-def test_a_slow_store_gets_several_fetches_at_once_and_no_more_than_eight(plant, google):
+def test_a_slow_store_gets_several_fetches_at_once_and_more_as_they_succeed(plant, google):
     lock, inside, counts = threading.Lock(), set(), []
 
     def dawdle():
@@ -626,5 +627,5 @@ def test_a_slow_store_gets_several_fetches_at_once_and_no_more_than_eight(plant,
         return False
 
     google.is_throttling = dawdle
-    start_gcp(plant, google, "metadata", *(google.put(f"db{n}", SECRET) for n in range(MANY))).arrives()
-    assert 1 < max(counts) <= MOST_IN_FLIGHT
+    start_gcp(plant, google, "metadata", *(google.put(f"db{n}", SECRET) for n in range(4 * MANY))).arrives()
+    assert counts[FEWEST_IN_FLIGHT] <= FEWEST_IN_FLIGHT < max(counts) <= MOST_IN_FLIGHT

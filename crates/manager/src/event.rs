@@ -19,13 +19,18 @@ pub struct Generation {
     pub job: FullName,
 }
 
-/// A store that the driver has built. The manager only hands it back, or drops it.
+/// A store that the driver has built.
 #[derive(Debug, Clone)]
-pub struct Built(pub Arc<dyn Any + Send + Sync>);
+pub struct Built {
+    /// The manager only hands it back, or drops it.
+    pub value: Arc<dyn Any + Send + Sync>,
+    /// The same for two that would behave alike.
+    pub fingerprint: [u8; 32],
+}
 
 impl PartialEq for Built {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.fingerprint == other.fingerprint
     }
 }
 

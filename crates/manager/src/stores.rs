@@ -8,7 +8,7 @@ use gleaner_config::{Store, StoreId};
 use gleaner_kernel::OpId;
 use gleaner_wire::control::{SourceType, Status};
 
-use crate::{Failure, FailureKind, FullName, JobSpec, Source, StoreSpec};
+use crate::{Built, Failure, FailureKind, FullName, JobSpec, Source, StoreSpec};
 
 /// The longest pause before a store is built again, in seconds.
 const LONGEST_PAUSE: u64 = 60;
@@ -25,8 +25,8 @@ pub(crate) struct Entry {
     pub(crate) failure: Option<Failure>,
     /// Whether `spec` is from a call that was refused, so that the daemon has not saved it.
     is_refused: bool,
-    /// The number of the generation that serves.
-    generation: Option<u64>,
+    /// The number and the fingerprint of the generation that serves.
+    generation: Option<(u64, [u8; 32])>,
     /// The failed builds in a row, and when the next is due unless it is under way.
     retry: Option<(u32, Option<Instant>)>,
 }
@@ -34,6 +34,11 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn status(&self) -> Status {
         if self.generation.is_some() { Status::Running } else { Status::Failed }
+    }
+
+    /// Whether the generation that serves would behave as this one.
+    pub(crate) fn is_like(&self, built: &Built) -> bool {
+        self.generation.is_some_and(|(_, fingerprint)| fingerprint == built.fingerprint)
     }
 
     /// Whether a caller's configuration hides what the files say.
@@ -109,16 +114,18 @@ impl Stores {
 
     /// Whether all the stores of a job are still in the generations that it was given.
     pub(crate) fn is_current(&self, job: &JobSpec, Proof(commits): Proof) -> bool {
-        job.stores.iter().all(|id| self.get(id).and_then(|it| it.generation).is_some_and(|number| number <= commits))
+        job.stores
+            .iter()
+            .all(|id| self.get(id).and_then(|it| it.generation).is_some_and(|(number, _)| number <= commits))
     }
 
     /// Starts a new generation.
-    pub(crate) fn commit(&mut self, spec: Arc<StoreSpec>) {
+    pub(crate) fn commit(&mut self, spec: Arc<StoreSpec>, built: &Built) {
         self.commits += 1;
-        self.put(spec, None).generation = Some(self.commits);
+        self.put(spec, None).generation = Some((self.commits, built.fingerprint));
     }
 
-    /// Takes a configuration that the serving generation was built from as well.
+    /// Takes a configuration that would give the serving generation again.
     pub(crate) fn adopt(&mut self, spec: Arc<StoreSpec>) {
         self.put(spec, None);
     }

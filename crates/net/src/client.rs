@@ -120,6 +120,9 @@ impl HttpClient {
         let in_kubernetes = dialer.net.0.in_kubernetes;
         let login = dialer.isolated.run(move || auth::bearer(&path, in_kubernetes)).await??;
         if self.request.login != login {
+            if let (Some(witness), Some(login)) = (&dialer.net.1, &login) {
+                witness(String::from_utf8_lossy(login.as_bytes()).trim_start_matches("Bearer "));
+            }
             self.request.login = login;
             self.prepared = None;
         }

@@ -9,6 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::blocking::Blocking;
@@ -17,6 +18,33 @@ use crate::{MAX_BYTES, MAX_TIME};
 
 /// How long output is still awaited once the program has ended. An agent that it has left running keeps the pipe open.
 const LINGER: Duration = Duration::from_millis(200);
+
+/// How many programs may be in their first second.
+const STARTING: usize = 16;
+const START: Duration = Duration::from_secs(1);
+
+/// Keeps a thousand jobs from starting a thousand programs at once, and programs that hang from holding up the rest.
+#[derive(Debug)]
+pub(crate) struct Starts(Semaphore);
+
+impl Default for Starts {
+    fn default() -> Self {
+        Self(Semaphore::new(STARTING))
+    }
+}
+
+impl Starts {
+    /// Begins `work` when it is its turn.
+    pub(crate) async fn admit<T>(&self, work: impl Future<Output = T>) -> T {
+        let (turn, mut work) = (self.0.acquire().await, pin!(work));
+        let early = timeout(START, &mut work).await;
+        drop(turn);
+        match early {
+            Ok(outcome) => outcome,
+            Err(_) => work.await,
+        }
+    }
+}
 
 /// The standard output of a program that succeeds. It gets no input, and its standard error is thrown away.
 ///
@@ -62,6 +90,24 @@ impl Drop for Leader {
         // It has an id only until it is reaped, and until then no other group can have that id.
         if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
             _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn programs_start_in_turns_that_last_at_most_a_second() {
+        for (takes, pace) in [(100, 100), (10_000, 1000)] {
+            let (starts, began) = (Starts::default(), Instant::now());
+            let program = async || (began.elapsed().as_millis(), sleep(Duration::from_millis(takes)).await).0;
+            let times = join_all((0..3 * STARTING).map(|_| starts.admit(program()))).await;
+            assert_eq!(times, [[0; STARTING], [pace; STARTING], [2 * pace; STARTING]].concat());
         }
     }
 }

@@ -93,7 +93,7 @@ pub(crate) enum Cause {
     Io(Arc<io::Error>),
     #[error("names a store that does not exist or has failed")]
     NoStore,
-    #[error("had no turn in time, as the store is slow or has too much to fetch")]
+    #[error("had no turn in time, as the store is not answering others")]
     Crowded,
     #[error("cannot be fetched: {0}")]
     Store(ProviderError),

@@ -1,15 +1,18 @@
 //! How fast a store's service is asked: a few fetches at a time, and none while it wants a pause.
 
+use std::pin::pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::error::Cause;
 
-const AT_ONCE: usize = 8;
-/// How long a fetch waits for its turn, pauses included.
+/// How many fetches are under way at once. Each success adds one, and each that is throttled takes one away.
+const FEWEST: usize = 8;
+const MOST: usize = 32;
+/// A fetch gives up waiting, for its turn or for a pause to end, once the service has served nobody for this long.
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Pauses double from the first to the longest. A service can ask for more, up to the last.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -26,8 +29,16 @@ pub(crate) enum Attempt<T> {
 #[derive(Debug)]
 pub(crate) struct Pace {
     turns: Semaphore,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// The turns beyond the fewest.
+    extra: usize,
+    last_served: Option<Instant>,
     /// The latest, until a request that began after it is not throttled.
-    pause: Mutex<Option<Pause>>,
+    pause: Option<Pause>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,38 +50,70 @@ struct Pause {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { turns: Semaphore::new(AT_ONCE), pause: Mutex::default() }
+        Self { turns: Semaphore::new(FEWEST), state: Mutex::default() }
     }
 }
 
 impl Pace {
-    /// Makes `request` when it is its turn, and again after each pause, for as long as there is time.
+    /// Makes `request` when it is its turn, and again after each pause, for as long as there is hope.
     pub(crate) async fn run<T, F: Future<Output = Attempt<T>>>(&self, request: impl Fn() -> F) -> Result<T, Cause> {
-        let deadline = Instant::now() + PATIENCE;
-        let Ok(_turn) = timeout_at(deadline, self.turns.acquire()).await else {
-            return Err(self.pause().clone().map_or(Cause::Crowded, |pause| pause.why));
-        };
+        let asked = Instant::now();
         loop {
-            let began = Instant::now();
-            let pause = self.pause().clone().filter(|pause| pause.until > began);
-            match pause {
-                Some(Pause { until, why, .. }) if until > deadline => return Err(why),
-                Some(Pause { until, .. }) => sleep_until(until).await,
-                None => match request().await {
-                    Attempt::Throttled(why, wish) => self.slow_down(began, why, wish),
-                    Attempt::Ended(outcome) => {
-                        self.pause().take_if(|pause| pause.until <= began);
-                        return outcome;
+            let (turn, began) = (self.turn(asked).await?, Instant::now());
+            let attempt = request().await;
+            let mut state = self.state();
+            match attempt {
+                Attempt::Throttled(why, wish) => {
+                    state.slow_down(began, why, wish);
+                    if state.extra > 0 {
+                        state.extra -= 1;
+                        turn.forget();
                     }
-                },
+                }
+                Attempt::Ended(outcome) => {
+                    state.pause.take_if(|pause| pause.until <= began);
+                    if outcome.is_ok() {
+                        let more = usize::from(FEWEST + state.extra < MOST && state.pause.is_none());
+                        (state.extra, state.last_served) = (state.extra + more, Some(Instant::now()));
+                        self.turns.add_permits(more);
+                    }
+                    return outcome;
+                }
             }
         }
     }
 
+    /// Waits for a turn, and then for the end of any pause.
+    async fn turn(&self, asked: Instant) -> Result<SemaphorePermit<'_>, Cause> {
+        let deadline = || self.state().last_served.map_or(asked, |served| served.max(asked)) + PATIENCE;
+        let mut place = pin!(self.turns.acquire());
+        let turn = loop {
+            match timeout_at(deadline(), &mut place).await {
+                Ok(turn) => break turn.expect("it is never closed"),
+                Err(_) if deadline() > Instant::now() => {}
+                Err(_) => return Err(self.state().pause.clone().map_or(Cause::Crowded, |pause| pause.why)),
+            }
+        };
+        loop {
+            let pause = self.state().pause.clone().filter(|pause| pause.until > Instant::now());
+            match pause {
+                Some(Pause { until, why, .. }) if until > deadline() => return Err(why),
+                Some(Pause { until, .. }) => sleep_until(until).await,
+                None => return Ok(turn),
+            }
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
     /// Requests that were under way together count as one.
-    fn slow_down(&self, began: Instant, why: Cause, wish: Option<Duration>) {
-        let (mut pause, now) = (self.pause(), Instant::now());
-        let (length, earliest) = match &*pause {
+    fn slow_down(&mut self, began: Instant, why: Cause, wish: Option<Duration>) {
+        let now = Instant::now();
+        let (length, earliest) = match &self.pause {
             None => (FIRST_PAUSE, now + FIRST_PAUSE),
             Some(last) if last.until > began => (last.length, last.until),
             Some(last) => {
@@ -79,11 +122,7 @@ impl Pace {
             }
         };
         let until = earliest.max(now + wish.unwrap_or_default().min(LONGEST_WISH));
-        *pause = Some(Pause { until, length, why });
-    }
-
-    fn pause(&self) -> MutexGuard<'_, Option<Pause>> {
-        self.pause.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pause = Some(Pause { until, length, why });
     }
 }
 
@@ -118,7 +157,8 @@ mod tests {
         let pace = Pace::default();
         let (seconds, served) = crowd(&pace, 100, 1, 5, None).await;
         assert_eq!((seconds, served), ([[0; 8], [1; 8], [3; 8]].concat().into_iter().chain([7; 100]).collect(), 100));
-        assert_eq!(crowd(&pace, 1, 1, 1, None).await.0, [0, 1], "a success resets the pauses");
+        let (seconds, _) = crowd(&pace, 100, 1, 2, None).await;
+        assert_eq!(seconds[..41], [&[0; 32][..], &[1; 8], &[3]].concat(), "success has reset the pauses");
     }
 
     #[tokio::test(start_paused = true)]
@@ -132,8 +172,9 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_slow_service_gets_eight_requests_at_a_time_and_the_rest_give_up() {
-        let (seconds, served) = crowd(&Pace::default(), 100, 15_000, 0, None).await;
-        assert_eq!((seconds, served), ([[0; 8], [15; 8]].concat(), 16));
+    async fn a_queue_may_be_long_for_as_long_as_it_moves() {
+        let (seconds, served) = crowd(&Pace::default(), 88, 15_000, 0, None).await;
+        assert_eq!((seconds, served), ([&[0; 8][..], &[15; 16], &[30; 32], &[45; 32]].concat(), 88));
+        assert_eq!(crowd(&Pace::default(), 88, 25_000, 0, None).await, (vec![0; 8], 8));
     }
 }

@@ -15,6 +15,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
 use crate::blocking::Paths;
+use crate::command::Starts;
 use crate::error::{Cause, Error};
 use crate::provider::{Env, Key, Surroundings};
 use crate::sharing::{Purpose, Sharing};
@@ -32,6 +33,7 @@ struct Shared {
     env: Env,
     paths: Paths,
     commands: Sharing,
+    starts: Starts,
 }
 
 /// Who wants a configuration resolved.
@@ -64,7 +66,13 @@ type Documents<'a> = HashMap<(&'a StoreId, String), Secret>;
 impl Resolver {
     /// One that reads variables through `env`.
     pub fn new(net: Net, env: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(Shared { net, env: Arc::new(env), paths: Paths::default(), commands: Sharing::default() }))
+        Self(Arc::new(Shared {
+            net,
+            env: Arc::new(env),
+            paths: Paths::default(),
+            commands: Sharing::default(),
+            starts: Starts::default(),
+        }))
     }
 
     /// Gives the values of all the references in `node`, at any depth, or of none. Nothing is looked up unless all are
@@ -79,11 +87,6 @@ impl Resolver {
             [] => Ok(Resolved { node: node.clone(), scrubber: Scrubber::default(), has_references: false }),
             references => Box::pin(self.fill(node, references, asker)).await,
         }
-    }
-
-    /// What `${file:...}` would give for this path just now, if anything.
-    pub async fn read(&self, path: &Path, isolated: &Isolated) -> Option<Secret> {
-        trimmed(&file::read(path, self.0.paths.blocking(path, isolated)).await.ok()?).ok()
     }
 
     /// Stands for what a file holds just now, or is `None` if it cannot be read.
@@ -144,7 +147,9 @@ impl Resolver {
             Referent::Command(line) => {
                 let mut words = line.split_whitespace();
                 let (program, arguments) = (absolute(words.next().unwrap_or_default())?, words.collect::<Vec<_>>());
-                let run = async { trimmed(&command::run(program, &arguments, blocking(program)).await?) };
+                let run = async {
+                    trimmed(&self.0.starts.admit(command::run(program, &arguments, blocking(program))).await?)
+                };
                 self.0.commands.get(line, job, purpose, run).await
             }
             Referent::Store(id, key) => {

@@ -5,7 +5,7 @@ mod view;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use gleaner_config::{Credential, Quote};
 
@@ -35,7 +35,9 @@ const LONGEST: usize = 4096;
 /// | A [possible](Credential::Possible) one | yes | no | no |
 #[derive(Clone, Default)]
 pub struct Scrubber {
-    known: Option<Arc<Known>>,
+    known: Option<Arc<RwLock<Known>>>,
+    /// Whether more may become known.
+    is_open: bool,
     withholds: bool,
 }
 
@@ -55,9 +57,20 @@ impl Scrubber {
         }))
     }
 
+    /// Gives a way to teach it, and all its clones, a token that is replaced from time to time.
+    pub fn expect_tokens(&mut self) -> impl Fn(&str) + Send + Sync + use<> {
+        self.is_open = true;
+        let known = self.known.get_or_insert_default().clone();
+        let lasting = read(&known).clone();
+        move |token| {
+            *known.write().unwrap_or_else(PoisonError::into_inner) =
+                lasting.clone().with([(token, Place::Chart)].into_iter());
+        }
+    }
+
     /// A message with `[secret]` in place of each value. Values that overlap share one mask.
     pub fn scrub(&self, text: &str) -> String {
-        let Some(known) = &self.known else { return text.to_owned() };
+        let Some(known) = &self.known.as_deref().map(read) else { return text.to_owned() };
         let text = Quote::shorten(text, LONGEST);
         let (mut clean, mut rest) = (String::with_capacity(text.len()), &*text);
         // The marks are found first: a value that holds one must not mask it, and so lay a quote open.
@@ -77,8 +90,8 @@ impl Scrubber {
         fn lending<F: Fn(&str) -> Cow<'_, str>>(function: F) -> F {
             function
         }
-        let known = self.known.clone().filter(|known| known.reaches(Place::Chart))?;
-        Some(lending(move |text| mask(&known, text, Place::Chart)))
+        let known = self.known.clone().filter(|known| self.is_open || read(known).reaches(Place::Chart))?;
+        Some(lending(move |text| mask(&read(&known), text, Place::Chart)))
     }
 
     fn learn<'v>(self, values: impl Iterator<Item = (&'v str, Place)>) -> Self {
@@ -86,8 +99,8 @@ impl Scrubber {
         if values.peek().is_none() {
             return self;
         }
-        let known = self.known.map(Arc::unwrap_or_clone).unwrap_or_default();
-        Self { known: Some(Arc::new(known.with(values))), ..self }
+        let known = self.known.as_deref().map(|known| read(known).clone()).unwrap_or_default();
+        Self { known: Some(Arc::new(known.with(values).into())), ..self }
     }
 }
 
@@ -95,6 +108,10 @@ impl fmt::Debug for Scrubber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scrubber").finish_non_exhaustive()
     }
+}
+
+fn read(known: &RwLock<Known>) -> RwLockReadGuard<'_, Known> {
+    known.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn mask<'t>(known: &Known, text: &'t str, place: Place) -> Cow<'t, str> {

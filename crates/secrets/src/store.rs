@@ -8,6 +8,7 @@ use std::time::Duration;
 use gleaner_config::{Node, Secret, StoreId, StoreKind, Warning};
 use gleaner_runtime::Isolated;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -17,7 +18,7 @@ use crate::provider::{self, Provider, ProviderError};
 use crate::sharing::{Purpose, Sharing};
 use crate::{Resolved, Resolver};
 
-/// How often a store that is turned down reads its own references again.
+/// How often a store that fails reads its own references again.
 const REVIEW: Duration = Duration::from_secs(5);
 
 /// A service with one configuration. It serves whoever holds it, even after it has been replaced.
@@ -68,6 +69,13 @@ impl Store {
         Ok((Self { id, options, resolver, isolated, client, reviewed, sharing, pace, fetched }, warnings))
     }
 
+    /// The same for two stores whose options mean the same, and whose references have given the same.
+    pub fn fingerprint(&self) -> [u8; 32] {
+        let meant = [&self.options, &self.client().options.node].map(|options| Self::options(self.id.kind, options));
+        // Options with a reference in place of a number have a meaning only once that is resolved.
+        Sha256::digest(Value::from_iter(meant.map(Result::unwrap_or_default)).to_string()).into()
+    }
+
     /// Tries the login, and reads no secret. `false` means that this store has no way to find out.
     pub async fn test(&self) -> Result<bool, Error> {
         let Client { provider, options } = &*self.client();
@@ -96,11 +104,11 @@ impl Store {
         self.sharing.get(document, job, purpose, async { Box::pin(self.pace.run(attempt)).await }).await
     }
 
-    /// A store's own credentials can be rotated too, so one that is turned down tries again if they have changed.
+    /// A store's own credentials and address can change too, so one that fails tries again if they have changed.
     async fn fetch(&self, document: &str) -> Result<Secret, ProviderError> {
         let mut client = self.client();
         let mut outcome = client.provider.fetch(document).await;
-        if outcome.as_ref().is_err_and(ProviderError::is_denied) {
+        if outcome.as_ref().is_err_and(|error| error.throttled().is_none()) {
             self.review().await;
             if !Arc::ptr_eq(&std::mem::replace(&mut client, self.client()), &client) {
                 outcome = client.provider.fetch(document).await;
@@ -110,7 +118,7 @@ impl Store {
         outcome.map_err(|error| error.scrubbed(&client.options.scrubber))
     }
 
-    /// Whatever goes wrong here leaves the client as it is, and its refusal is what the job reports.
+    /// Whatever goes wrong here leaves the client as it is, and its failure is what the job reports.
     async fn review(&self) {
         let mut reviewed = self.reviewed.lock().await;
         if reviewed.is_some_and(|at| at.elapsed() < REVIEW) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use gleaner_charts::{Origin, Samples};
-use gleaner_config::{Credential, Node, Warning};
+use gleaner_config::{Node, Warning};
 use gleaner_manager::{Event, Failure, FailureKind, JobSpec, Source};
 use gleaner_net::{HttpOptions, Net};
 use gleaner_runtime::{Clock, Context};
@@ -86,11 +86,15 @@ impl Common {
         let asker = Asker { job: &spec.full_name, purpose: Purpose::Use, stores: &stores, isolated: &isolated };
         let (blueprint, resolved) = self.prepare(spec, asker).await?;
         let credentials = Credentials::note(&resolved, asker, &self.resolver).await;
-        let Resolved { scrubber, .. } = resolved;
+        let (Resolved { node, mut scrubber, .. }, mut net) = (resolved, self.net.clone());
+        if node.get(HttpOptions::LOGIN_FILE).and_then(Node::as_str).is_some_and(|path| !path.is_empty()) {
+            net = net.telling_tokens(scrubber.expect_tokens());
+            log::conceal(&scrubber);
+        }
         if let Some(mask) = scrubber.for_charts() {
             out.conceal(mask);
         }
-        let (job, net, shared) = (spec.name.clone(), self.net.clone(), self.shared.clone());
+        let (job, shared) = (spec.name.clone(), self.shared.clone());
         let env = Env { job, function_only: spec.function_only, net, isolated, shared };
         let checked =
             guard::catching(async { slot.insert(blueprint.build(&env, out).await?).check(out).await }).await?;
@@ -107,13 +111,7 @@ impl Common {
     /// Resolves a job's references and reads its options. Call it in the job's span, which then masks its credentials.
     async fn prepare(&self, spec: &JobSpec, asker: Asker<'_>) -> Result<(Blueprint, Resolved), Failure> {
         let mut resolved = self.resolver.resolve(&spec.options, asker).await.map_err(guard::secret_failure)?;
-        let token = match resolved.node.get(HttpOptions::LOGIN_FILE).and_then(Node::as_str) {
-            None | Some("") => None,
-            Some(path) => Box::pin(self.resolver.read(path.as_ref(), asker.isolated)).await,
-        };
-        let mut credentials = self.modules[&*spec.module].credentials(&resolved.node);
-        credentials.extend(token.as_ref().map(|token| Credential::Certain(token.expose())));
-        resolved.scrubber = resolved.scrubber.with(&credentials);
+        resolved.scrubber = resolved.scrubber.with(&self.modules[&*spec.module].credentials(&resolved.node));
         let Resolved { node, scrubber, .. } = &resolved;
         log::conceal(scrubber);
         let blueprint = self.configure(spec, node).map_err(|it| Failure::new(it.kind, scrubber.scrub(&it.reason)))?;

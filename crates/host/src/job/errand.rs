@@ -61,8 +61,14 @@ pub(super) fn build(common: &Arc<Common>, runner: &Context, id: AttemptId, spec:
     let (group, span) = (runner.child("build"), journal::store_span(&spec.id));
     let dropped = Event::Built(id, Err(Failure::new(FailureKind::Transient, "the build was abandoned")));
     let (owned, runner) = (common.clone(), runner.clone());
-    let work =
-        async move { Event::Built(id, stores::build(&owned, &spec, &runner).await.map(|it| Built(Arc::new(it)))) };
+    let work = async move {
+        Event::Built(
+            id,
+            stores::build(&owned, &spec, &runner)
+                .await
+                .map(|it| Built { fingerprint: it.fingerprint(), value: Arc::new(it) }),
+        )
+    };
     let operation = start(common, &group, "build", dropped, work.instrument(span.clone()));
     Errand { operation, inspection: Some((group, span)) }
 }

@@ -22,6 +22,10 @@ const LOGIN_EVERY: Duration = Duration::from_secs(60);
 /// The least pause before a change is reported again, if the restart has not got rid of this generation.
 const REMINDER: Duration = Duration::from_secs(60);
 
+/// So many changes in one spell of failures are reported at once, as a certificate and then its key. A secret that
+/// differs at each read would double the failed logins, so any more wait for a reminder.
+const PROMPT: u8 = 2;
+
 /// What a collector was built from that can change behind its back.
 pub(super) struct Credentials {
     /// The options as they were last resolved, if they have references.
@@ -124,12 +128,13 @@ struct Rhythm {
     is_news: bool,
     login_due: Instant,
     reported: Option<Instant>,
+    prompt: u8,
 }
 
 impl Rhythm {
     fn new(mut failures: watch::Receiver<Option<FailureKind>>) -> Self {
         failures.mark_changed();
-        Self { failures, is_news: false, login_due: Instant::now(), reported: None }
+        Self { failures, is_news: false, login_due: Instant::now(), reported: None, prompt: PROMPT }
     }
 
     /// Waits for the next look, and says whether the login is part of it. `None` once the generation has ended.
@@ -142,6 +147,9 @@ impl Rhythm {
             Ok(Err(_ended)) => return None,
             Err(_quiet) => self.failures.borrow().is_none(),
         };
+        if self.failures.borrow().is_none() {
+            self.prompt = PROMPT;
+        }
         let failure = *self.failures.wait_for(Option::is_some).await.ok()?;
         let login = failure == Some(FailureKind::Credentials) && (self.is_news || self.login_due <= Instant::now());
         if login {
@@ -152,7 +160,10 @@ impl Rhythm {
 
     /// A restart can fail for a passing reason. Reminders follow failed collections, and so slow down as those do.
     fn is_worth_reporting(&mut self, has_changed: bool) -> bool {
-        let is_due = has_changed || (self.is_news && self.reported.is_some_and(|at| at.elapsed() >= REMINDER));
+        let is_prompt = has_changed && self.prompt > 0;
+        self.prompt -= u8::from(is_prompt);
+        let is_due =
+            is_prompt || ((has_changed || self.is_news) && self.reported.is_some_and(|at| at.elapsed() >= REMINDER));
         self.reported = is_due.then(Instant::now).or(self.reported);
         is_due
     }
@@ -171,8 +182,8 @@ mod tests {
     use super::*;
 
     /// The second of each look, with `L` if it takes in the login and `!` if it is reported. Collections end at the
-    /// given seconds, and the generation at the last. The credentials change at second `change`.
-    async fn looks(collections: &[(u64, Option<FailureKind>)], mut change: Option<u64>) -> String {
+    /// given seconds, and the generation at the last. The credentials differ at the looks in `changes`.
+    async fn looks(collections: &[(u64, Option<FailureKind>)], changes: &[u64]) -> String {
         let (start, (news, failures)) = (Instant::now(), watch::channel(collections[0].1));
         let job = async move {
             for &(second, failure) in &collections[1..] {
@@ -184,7 +195,7 @@ mod tests {
         let review = async {
             while let Some(login) = rhythm.next().await {
                 let second = start.elapsed().as_secs();
-                let is_reported = rhythm.is_worth_reporting(change.take_if(|at| *at <= second).is_some());
+                let is_reported = rhythm.is_worth_reporting(changes.contains(&second));
                 looks.push(format!("{second}{}{}", if login { "L" } else { "" }, if is_reported { "!" } else { "" }));
             }
         };
@@ -195,16 +206,18 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_failing_job_is_looked_at_after_each_failure_and_while_it_rests() {
         let (down, no) = (Some(Transient), Some(Rejected));
-        assert_eq!(looks(&[(0, down), (1, down), (25, None)], None).await, "0 1 11 21");
-        assert_eq!(looks(&[(0, no), (1, no), (65, None)], None).await, "0L 1L 11 21 31 41 51 61L");
-        assert_eq!(looks(&[(0, no), (1, None), (30, no), (31, None), (99, None)], None).await, "0L 30L");
+        assert_eq!(looks(&[(0, down), (1, down), (25, None)], &[]).await, "0 1 11 21");
+        assert_eq!(looks(&[(0, no), (1, no), (65, None)], &[]).await, "0L 1L 11 21 31 41 51 61L");
+        assert_eq!(looks(&[(0, no), (1, None), (30, no), (31, None), (99, None)], &[]).await, "0L 30L");
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_change_is_reported_at_once_and_again_if_the_job_still_fails_a_minute_later() {
         let down = Some(Transient);
         let collections = [(0, down), (15, down), (81, down), (82, down), (83, None)];
-        assert_eq!(looks(&collections, Some(5)).await, "0 10! 15 25 35 45 55 65 75 81! 82");
+        assert_eq!(looks(&collections, &[10]).await, "0 10! 15 25 35 45 55 65 75 81! 82");
+        let collections = [(0, down), (1, down), (2, down), (3, None), (4, down), (5, None)];
+        assert_eq!(looks(&collections, &[0, 1, 2, 4]).await, "0! 1! 2 4!");
     }
 
     #[tokio::test]

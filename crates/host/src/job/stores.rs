@@ -25,8 +25,8 @@ struct Open {
 }
 
 impl Stores {
-    pub(super) fn open(&mut self, id: StoreId, Built(built): Built, runner: &Context) {
-        let store: Arc<Store> = built.downcast().expect("the manager hands back what it was given");
+    pub(super) fn open(&mut self, id: StoreId, built: Built, runner: &Context) {
+        let store: Arc<Store> = built.value.downcast().expect("the manager hands back what it was given");
         let (upkeep, kept, span) = (runner.child("store"), store.clone(), journal::store_span(&id));
         let keeping_up = async move { _ = kept.keep_up().await }.instrument(span.clone());
         match upkeep.spawn(TaskSpec::new("upkeep").drop_on_cancel(), keeping_up) {

@@ -102,10 +102,9 @@ impl Manager {
             Author::File => entry.is_some_and(|it| it.is_edited()),
             Author::Retry => !entry.is_some_and(|it| Arc::ptr_eq(&it.spec, &spec) && it.failure.is_some()),
         };
-        let is_same = entry.is_some_and(|it| it.failure.is_none() && it.spec.options == spec.options);
         match built.expect("an operation starts only when its stage has ended") {
             _ if is_moot => self.desk.finish(op, done()),
-            _ if is_same => {
+            Ok(built) if entry.is_some_and(|it| it.is_like(&built)) => {
                 self.desk.stores.adopt(spec.clone());
                 self.desk.finish(op, done());
                 self.list_store(&spec.id);
@@ -118,7 +117,7 @@ impl Manager {
 
     fn commit(&mut self, op: OpId, spec: Arc<StoreSpec>, author: Author, built: Built) {
         let store = spec.id.clone();
-        self.desk.stores.commit(spec);
+        self.desk.stores.commit(spec, &built);
         self.desk.emit(Effect::OpenStore(store.clone(), built));
         let need = Need::Store(store.clone());
         let mut jobs = self.gainers(&need);

@@ -95,7 +95,8 @@ struct Collectors {
     pondering: Option<Vec<AttemptId>>,
     objection: Option<FailureKind>,
     invoked: Vec<AttemptId>,
-    builds: BTreeSet<AttemptId>,
+    /// With the option `v`, which is all that sets one store apart from another.
+    builds: BTreeMap<AttemptId, u8>,
 }
 
 pub(super) fn settings() -> Settings {
@@ -341,8 +342,8 @@ impl Stage {
 
 impl Collectors {
     fn respond(&mut self, effect: &Effect) -> Option<Event> {
-        if let Effect::Build(id, _) = effect {
-            self.builds.insert(*id);
+        if let Effect::Build(id, spec) = effect {
+            self.builds.insert(*id, spec.options.get("v").and_then(|v| v.as_str()?.parse().ok()).unwrap_or(0));
         }
         match effect {
             Effect::Probe(generation, _) => {
@@ -374,9 +375,9 @@ impl Collectors {
     fn inspected(&self, id: AttemptId) -> Event {
         let document = json!({ "properties": { "key": { "format": "password" } } });
         let outcome = self.objection.map_or(Ok(document), |kind| Err(Failure::new(kind, "why")));
-        match self.builds.contains(&id) {
-            true => Event::Built(id, outcome.map(|_| Built(Arc::new(())))),
-            false => Event::Inspected(id, outcome),
+        match self.builds.get(&id) {
+            Some(&v) => Event::Built(id, outcome.map(|_| Built { value: Arc::new(()), fingerprint: [v; 32] })),
+            None => Event::Inspected(id, outcome),
         }
     }
 }

@@ -82,6 +82,7 @@ fn a_change_that_fails_touches_no_job() {
     check(DEPENDENT, &[
         ("it is invalid",       &[Object(Invalid), CHANGE],                         "400"),
         ("a reference fails",   &[Object(Dependency), CHANGE, Relent, Wait(600)],   "400"),
+        ("even unchanged",      &[Object(Dependency), OPEN],                        "400"),
         ("it is cancelled",     &[Ponder, CHANGE, Cancel],                          "499, abandon"),
         ("it is late",          &[Ponder, CHANGE, Wait(9), Answer],                 "504, abandon"),
         ("a build is stuck",    &[Ponder, Cling, CHANGE, Wait(11), CHANGE],         "504, abandon, warn, 503"),
@@ -161,6 +162,8 @@ fn a_file_is_followed_until_a_caller_replaces_what_it_says() {
         ("no change",        &[FILED],                                  ""),
         ("an edit",          &[EDITED],                                 "safe open, safe create running, probe"),
         ("a bad edit",       &[Object(Invalid), EDITED, RESTART],       "warn, safe create running, probe"),
+        ("and its undoing",  &[Object(Invalid), EDITED, Relent, FILED], "warn, safe create running, safe create running"),
+        ("in other words",   &[Vaults(&["{ name: safe, v: 1, w: 0 }"])], "safe create running"),
         ("erased while used", &[Vaults(&[]), REMOVE],                   "warn, retire, 200, delete, safe close, safe delete"),
         ("adopted as it is", &[OPEN, EDITED, Vaults(&[])],              "200, safe create running"),
     ]);

@@ -22,7 +22,7 @@ pub(crate) struct Edition {
 
 impl Edition {
     pub(crate) fn of(built: &Built) -> Self {
-        *built.0.downcast_ref().expect("the manager hands back what it was given")
+        *built.value.downcast_ref().expect("the manager hands back what it was given")
     }
 }
 
@@ -75,7 +75,11 @@ impl Stores {
         // What a reference resolves to can spoil options that are sound as written.
         let kinds = [Dependency, Dependency, Dependency, Invalid];
         let kind = if config.is_valid { fate.goes_wrong().then(|| fate.pick(&kinds)) } else { Some(Invalid) };
-        let outcome = kind.map_or_else(|| Ok(Built(Arc::new(edition))), |kind| Err(Failure::new(kind, "it failed")));
+        let fingerprint = std::array::from_fn(|place| config.revision.to_le_bytes()[place % 4]);
+        let outcome = kind.map_or_else(
+            || Ok(Built { value: Arc::new(edition), fingerprint }),
+            |kind| Err(Failure::new(kind, "it failed")),
+        );
         let delay = fate.duration();
         fate.after(delay, Event::Built(attempt, outcome));
     }

@@ -15,15 +15,17 @@ const LONGEST_LIFE: Duration = Duration::from_secs(365 * 86_400);
 /// The unit in which services count lives, and the least pause between attempts to extend one.
 const SECOND: Duration = Duration::from_secs(1);
 
-/// A login that is denied is not repeated as it was for a second, then two, and so on up to this. Services lock accounts.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-
 /// One way to get a credential.
 pub(super) trait Login: Sync {
     type Credential: Clone + Send + Sync;
 
     /// How long before its end a credential is renewed or replaced. That is never before half of its life.
     const MARGIN: Duration = Duration::from_secs(300);
+
+    /// How long a login that has been denied is not repeated as it was, given the last such pause. Services lock accounts.
+    fn pause_after(&self, last: Duration) -> Duration {
+        doubled(last)
+    }
 
     fn log_in(&self, link: &Link) -> impl Future<Output = Result<Grant<Self::Credential>, ProviderError>> + Send;
 
@@ -35,6 +37,11 @@ pub(super) trait Login: Sync {
     ) -> impl Future<Output = Result<Option<Duration>, ProviderError>> + Send {
         async { Ok(None) }
     }
+}
+
+/// The usual pauses after denials: from a second to a minute.
+pub(super) fn doubled(pause: Duration) -> Duration {
+    (pause * 2).clamp(SECOND, SECOND * 60)
 }
 
 /// What a login gives.
@@ -147,7 +154,7 @@ impl<L: Login> Session<L> {
             }
             (Err(error), earlier) => {
                 let longer =
-                    earlier.and_then(Result::err).map_or(SECOND, |it| (it.pause * 2).clamp(SECOND, LONGEST_PAUSE));
+                    self.login.pause_after(earlier.and_then(Result::err).map_or(Duration::ZERO, |it| it.pause));
                 Err(Setback {
                     pause: if error.is_denied() { longer } else { Duration::ZERO },
                     error,

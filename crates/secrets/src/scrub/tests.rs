@@ -63,6 +63,17 @@ fn the_more_ordinary_a_value_is_the_less_far_it_is_followed() {
 }
 
 #[test]
+fn a_token_that_is_learnt_later_is_masked_by_every_clone() {
+    let mut scrubber = Scrubber::default().with(&[Certain("hunter2")]);
+    let learn = scrubber.expect_tokens();
+    let (clone, chart) = (scrubber.clone(), scrubber.for_charts().unwrap());
+    for token in ["First-token", "Second-token"] {
+        learn(token);
+        assert_eq!((&*clone.scrub(&format!("hunter2 {token}")), &*chart(token)), ("[secret] [secret]", MASK));
+    }
+}
+
+#[test]
 fn the_largest_secret_is_learnt_and_masked() {
     let line = |number: u64| format!("{:063x}\n", u128::from(number.wrapping_mul(0x9e37_79b9_7f4a_7c15)).pow(2));
     let secret: String = (0..MAX_BYTES as u64 / 64).map(line).collect();

@@ -12,7 +12,6 @@ use crate::mock::{Mock, pass};
 use crate::{Asker, ErrorKind};
 
 const READ: &str = "GET /v1/kv/db";
-const LOGIN: &str = "POST /v1/auth/approle/login";
 const PASS: &str = "${store:vault:v:kv/db#pass}";
 const SECRET: &str = r#"{"data": {"user": "ops", "pass": "plum"}}"#;
 
@@ -93,19 +92,31 @@ async fn a_store_that_is_turned_down_reads_its_own_references_again() {
 #[tokio::test]
 async fn a_login_that_is_denied_is_repeated_after_growing_pauses_however_many_ask() {
     let world = World::new().await;
-    let store = world.build("approle", json!({ "role_id": "r", "secret_id": "s" })).await.unwrap();
-    for (pause, is_repeated) in [(0, true), (0, false), (1, true), (1, false), (1, true), (3, false), (1, true)] {
-        pass(pause).await;
-        if is_repeated {
-            world.mock.answer(400, r#"{"errors": ["invalid role or secret ID"]}"#);
+    world.write("proof");
+    let (pod, role) =
+        (json!({ "role": "r", "token_file": world.folder.path().join("file") }), json!({ "role_id": "r" }));
+    for (mode, options, pauses) in [("kubernetes", pod, [1, 2, 4]), ("approle", role, [10, 960, 960])] {
+        let (store, login) = (world.build(mode, options).await.unwrap(), format!("POST /v1/auth/{mode}/login"));
+        for pause in pauses {
+            world.mock.answer(if mode == "approle" { 400 } else { 403 }, "{}");
+            assert!(world.resolve(&store, "east", PASS).await.is_err());
+            pass(pause - 1).await;
+            assert!(world.resolve(&store, "east", PASS).await.is_err());
+            world.mock.heard([&login]);
+            pass(1).await;
         }
-        assert!(world.resolve(&store, "east", PASS).await.is_err());
-        if is_repeated {
-            world.mock.heard([LOGIN])
-        } else {
-            world.mock.heard([])
-        };
     }
+}
+
+#[tokio::test]
+async fn two_stores_are_alike_if_their_options_mean_the_same_and_resolve_to_the_same() {
+    let world = World::new().await;
+    let fingerprint = async |block| world.build("token", block).await.unwrap().fingerprint();
+    let reference = world.write("first");
+    let first = fingerprint(json!({ "token": reference })).await;
+    assert_eq!(first, fingerprint(json!({ "unknown": 1, "token": reference })).await);
+    assert_ne!(first, fingerprint(json!({ "token": "first" })).await);
+    assert_ne!(first, fingerprint(json!({ "token": world.write("second") })).await);
 }
 
 #[tokio::test]

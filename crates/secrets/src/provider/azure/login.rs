@@ -44,7 +44,9 @@ const MANAGED: Step = Step {
     rules: &[
         (Status(400), Denied, "assign an identity to this machine, and check the client id"),
         (Status(401), Denied, "check `IDENTITY_HEADER`"),
+        (Status(404), Throttled, "the metadata service is being updated, or this machine is not Azure's"),
         (Status(410), Throttled, "the metadata service is being updated"),
+        (Status(500), Throttled, "the metadata service has a passing fault"),
     ],
 };
 
@@ -100,7 +102,8 @@ impl Entra {
         }
         match self.managed(link, client_id.as_deref()).await {
             Err(managed) if app_service(link).is_none() && managed.throttled().is_none() => {
-                let neither = |cli| ProviderError::new(format_args!("{managed}. As the last resort, {cli}"));
+                let neither =
+                    |cli| ProviderError::judged(managed.verdict, format_args!("{managed}. As the last resort, {cli}"));
                 cli::log_in(link, self.resource()).await.map_err(neither)
             }
             granted => granted,

@@ -109,17 +109,24 @@ async fn the_default_chain_ends_with_az_if_the_machine_has_no_identity() {
     set_permissions(&az, Permissions::from_mode(0o755)).unwrap();
     for (script, words) in [("echo MARK >&2; exit 1", "`az` has failed"), ("echo MARK", "`az` gave no token")] {
         world.write("az.sh", script);
+        pass(60).await;
         world.mock.answer(400, "");
         fails(store.get(KEY).await, words);
         world.mock.heard([IMDS]);
     }
 
     world.write("az.sh", r#"echo "{\"accessToken\": \"$*\", \"expiresOn\": \"2001-02-03 04:05:06.000000\"}""#);
-    world.mock.answer(429, "").answer(400, "").ok(SECRET).ok(SECRET);
-    fails(store.get(KEY).await, "status 429");
+    pass(60).await;
+    // A metadata service that is only busy must not lead to another identity.
+    for status in [404, 410, 429, 500] {
+        world.mock.answer(status, "");
+        assert!(fails(store.get(KEY).await, "managed identity").throttled().is_some(), "{status}");
+        world.mock.heard([IMDS]);
+    }
+    world.mock.answer(400, "").ok(SECRET).ok(SECRET);
     assert_eq!([store.get(KEY).await.unwrap(), store.get(KEY).await.unwrap()], ["plum"; 2]);
     let arguments = "Bearer account get-access-token --output json --resource https://vault.azure.net";
-    assert_eq!(world.mock.heard([IMDS, IMDS, READ, READ])[3].headers["authorization"], arguments);
+    assert_eq!(world.mock.heard([IMDS, READ, READ])[2].headers["authorization"], arguments);
 
     world.set("IDENTITY_ENDPOINT", world.mock.url.clone());
     world.set("IDENTITY_HEADER", "MARK");

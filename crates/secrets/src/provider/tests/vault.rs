@@ -145,7 +145,7 @@ async fn a_test_tells_a_narrow_token_from_a_wrong_one() {
     let Store { provider, .. } = with_role(&world);
     world.mock.answer(403, FORBIDDEN).ok(lease("MARK", 60)).ok("{}");
     fails(provider.test().await, "cannot log in to Vault: status 403");
-    pass(1).await;
+    pass(10).await;
     assert!(provider.test().await.unwrap());
     world.mock.heard([LOGIN, LOGIN, LOOK_UP]);
 }

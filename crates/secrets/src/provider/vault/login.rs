@@ -12,7 +12,7 @@ use super::api::{Api, PERMISSION_DENIED, codes};
 use crate::provider::ProviderError;
 use crate::provider::error::Verdict::Denied;
 use crate::provider::link::Link;
-use crate::provider::session::{Grant, Login};
+use crate::provider::session::{Grant, Login, doubled};
 use crate::provider::step::Sign::{Code, Status};
 use crate::provider::step::Step;
 
@@ -94,6 +94,14 @@ impl Login for RoleLogin {
     type Credential = Secret;
 
     const MARGIN: Duration = Duration::MAX;
+
+    /// By default Vault locks a role for all its clients after five denials, and forgets them after 15 quiet minutes.
+    fn pause_after(&self, last: Duration) -> Duration {
+        match self.identity {
+            Identity::AppRole { .. } => Duration::from_secs(if last.is_zero() { 10 } else { 16 * 60 }),
+            Identity::Kubernetes { .. } => doubled(last),
+        }
+    }
 
     async fn log_in(&self, link: &Link) -> Result<Grant<Secret>, ProviderError> {
         let (step, proof) = self.identity.proof(link).await?;
