@@ -28,6 +28,7 @@ mod diagnostic;
 mod files;
 mod matcher;
 mod node;
+mod pipeline;
 mod quote;
 mod reference;
 mod scalar;
@@ -45,6 +46,7 @@ pub use crate::files::{
 };
 pub use crate::matcher::{Glob, PatternError, Selector, SelectorSet, SimplePatterns, re2};
 pub use crate::node::{Entry, Node, limits};
+pub use crate::pipeline::{DiscovererKind, Pipeline, PipelineFile, PipelineId, Rule, Shard};
 pub use crate::quote::Quote;
 pub use crate::reference::{Reference, Referent};
 pub use crate::seconds::Seconds;

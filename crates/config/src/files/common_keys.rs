@@ -73,7 +73,7 @@ impl CommonKeys {
 }
 
 /// Reads the value of `key`, if there is one and it is not null.
-fn field<'n, T>(
+pub(crate) fn field<'n, T>(
     map: &'n Node,
     path: Path<'_>,
     key: &str,
@@ -88,7 +88,7 @@ pub(crate) fn text<'n>(map: &'n Node, path: Path<'_>, key: &str) -> Result<Optio
     Ok(field(map, path, key, spelling)?.filter(|text| !text.is_empty()))
 }
 
-pub(super) fn boolean(value: &Node) -> Result<bool, Error> {
+pub(crate) fn boolean(value: &Node) -> Result<bool, Error> {
     scalar::boolean(value.as_str().unwrap_or_default()).map_err(Error::unplaced)
 }
 

@@ -203,6 +203,12 @@ impl From<&str> for Node {
     }
 }
 
+impl FromIterator<Node> for Node {
+    fn from_iter<I: IntoIterator<Item = Node>>(items: I) -> Self {
+        Self { line: None, content: Content::List(items.into_iter().collect()) }
+    }
+}
+
 impl From<Value> for Node {
     fn from(value: Value) -> Self {
         let entry = |(key, value): (String, Value)| Entry {
