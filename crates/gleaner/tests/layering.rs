@@ -15,7 +15,8 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("sdk",        &["runtime", "wire", "config", "net", "charts"]),
     ("collectors", &["sdk"]),
     ("secrets",    &["runtime", "config", "net"]),
-    ("host",       &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "secrets"]),
+    ("discovery",  &["runtime", "config", "net"]),
+    ("host",       &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "secrets", "discovery"]),
     ("gleaner",    &["runtime", "wire", "kernel", "config", "manager", "net", "charts", "sdk", "collectors", "secrets", "host"]),
 ];
 

@@ -1,0 +1,172 @@
+//! Where a feed puts its groups. Only those that are this replica's and have changed are rendered and passed on.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::mem;
+use std::sync::Arc;
+
+use gleaner_config::Job;
+use gleaner_runtime::yield_now;
+use tokio::sync::mpsc::Sender;
+use tracing::warn;
+
+use crate::rules::Rules;
+use crate::shard::Share;
+use crate::target::Group;
+use crate::{Error, Process};
+
+/// After so many groups, what has changed is passed on and other tasks get a turn.
+const BATCH: usize = 256;
+/// Beyond this many different complaints, a feed logs no more.
+const MOST_COMPLAINTS: usize = 100;
+
+/// All that is now proposed for one group of targets, in place of what was.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposals {
+    /// Tells the group from the pipeline's others.
+    pub group: String,
+    /// Where its targets were found.
+    pub source: String,
+    /// In written order. With none, the group is gone.
+    pub jobs: Vec<Job>,
+}
+
+/// What a feed tells its pipeline.
+#[derive(Debug)]
+pub(crate) enum Note {
+    Found(Vec<Proposals>),
+    /// Its source answers, and all that is there has been told.
+    Current,
+    Failing(Error),
+}
+
+pub(crate) struct Sink {
+    feed: usize,
+    rules: Arc<Rules>,
+    share: Share,
+    process: Arc<dyn Process>,
+    notes: Sender<(usize, Note)>,
+    groups: HashMap<String, Known>,
+    /// Counts the passes that have begun.
+    pass: u64,
+    changes: Vec<Proposals>,
+    /// The groups that have been handled since the last turn.
+    handled: usize,
+    is_current: bool,
+    complaints: HashSet<String>,
+    hasher: RandomState,
+}
+
+struct Known {
+    hash: u64,
+    has_jobs: bool,
+    /// The last in which it was put.
+    pass: u64,
+}
+
+impl Sink {
+    pub(crate) fn new(
+        feed: usize,
+        rules: Arc<Rules>,
+        share: Share,
+        process: Arc<dyn Process>,
+        notes: Sender<(usize, Note)>,
+    ) -> Self {
+        let (groups, pass, changes, handled, is_current, complaints, hasher) = Default::default();
+        Self { feed, rules, share, process, notes, groups, pass, changes, handled, is_current, complaints, hasher }
+    }
+
+    /// Whether the group with this key is this replica's. A feed need not ask, but can save work on the others.
+    pub(crate) fn owns(&self, key: &str) -> bool {
+        self.share.owns(key)
+    }
+
+    /// Begins to tell all that there is. Whatever is not put by [`end_pass`](Self::end_pass) has gone.
+    pub(crate) fn begin_pass(&mut self) {
+        self.pass += 1;
+    }
+
+    /// Adds a group, or replaces the one with its key.
+    pub(crate) async fn put(&mut self, group: Group) {
+        if self.owns(&group.key) {
+            let (hash, pass) = (self.hasher.hash_one(&group), self.pass);
+            match self.groups.get_mut(&group.key) {
+                Some(known) if known.hash == hash => known.pass = pass,
+                known => {
+                    let (had_jobs, jobs) = (known.is_some_and(|it| it.has_jobs), self.render(&group));
+                    let has_jobs = !jobs.is_empty();
+                    if has_jobs || had_jobs {
+                        self.propose(&group.key, group.source, jobs);
+                    }
+                    self.groups.insert(group.key, Known { hash, has_jobs, pass });
+                }
+            }
+        }
+        self.handled += 1;
+        if self.handled == BATCH {
+            self.pass_on().await;
+            yield_now().await;
+        }
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) {
+        if self.groups.remove(key).is_some_and(|known| known.has_jobs) {
+            self.propose(key, String::new(), Vec::new());
+        }
+    }
+
+    /// Removes the groups that were not put since the pass began, and [settles](Self::settle).
+    pub(crate) async fn end_pass(&mut self) {
+        let gone: Vec<_> =
+            self.groups.iter().filter(|(_, it)| it.pass < self.pass).map(|(key, _)| key.clone()).collect();
+        gone.iter().for_each(|key| self.remove(key));
+        self.settle().await;
+    }
+
+    /// Passes on what has changed, in the middle of a pass that takes long.
+    pub(crate) async fn pass_on(&mut self) {
+        self.handled = 0;
+        if !self.changes.is_empty() {
+            let changes = mem::take(&mut self.changes);
+            self.tell(Note::Found(changes)).await;
+        }
+    }
+
+    /// Passes on what has changed, and says that the source works and that there is no more for now. Outside a pass,
+    /// call it before each wait.
+    pub(crate) async fn settle(&mut self) {
+        self.pass_on().await;
+        if !mem::replace(&mut self.is_current, true) {
+            self.tell(Note::Current).await;
+        }
+    }
+
+    /// Says why the feed has stopped. Returns whether it had settled since it last did.
+    pub(crate) async fn fail(&mut self, error: Error) -> bool {
+        self.pass_on().await;
+        self.tell(Note::Failing(error)).await;
+        mem::take(&mut self.is_current)
+    }
+
+    /// Each complaint is logged for the first target that it concerns.
+    fn render(&mut self, group: &Group) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        for target in &group.targets {
+            self.rules.render(target, &*self.process, &mut jobs, &mut |error| {
+                if self.complaints.len() < MOST_COMPLAINTS && self.complaints.insert(error.to_string()) {
+                    warn!(line = error.line(), target = target.id, "{error}");
+                }
+            });
+        }
+        jobs
+    }
+
+    fn propose(&mut self, key: &str, source: String, jobs: Vec<Job>) {
+        self.changes.push(Proposals { group: format!("{}/{key}", self.feed), source, jobs });
+    }
+
+    async fn tell(&self, note: Note) {
+        // The receiver outlives every feed.
+        _ = self.notes.send((self.feed, note)).await;
+    }
+}
