@@ -93,7 +93,8 @@ class Netdata:
     def __init__(self, daemon: Path, plugin: Path, root: Path) -> None:
         self.daemon, self.root, self.port = daemon, root, free_port()
         self.log_file = root / "log/error.log"
-        for directory in ("stock", "log", "web", "cache", "lock"):
+        # Without `stock/gleaner`, the plugin's own pipelines would scrape whatever runs on this machine.
+        for directory in ("stock/gleaner", "log", "web", "cache", "lock"):
             (root / directory).mkdir(parents=True)
         self.write("etc/netdata.conf", CONFIG.format(user=getpass.getuser(), root=root, port=self.port))
         self.write("etc/.opt-out-from-anonymous-statistics", "")
