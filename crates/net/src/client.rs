@@ -17,7 +17,7 @@ use crate::error::Cause;
 use crate::request::{Prepared, Request};
 use crate::response::Response;
 use crate::route::Route;
-use crate::{Error, HttpOptions, Net, RedactedUrl, auth};
+use crate::{Answer, Error, HttpOptions, Net, RedactedUrl, auth};
 
 /// The most requests in one exchange, the first included.
 const MOST_REQUESTS: usize = 10;
@@ -93,6 +93,15 @@ impl HttpClient {
         let mut body = Vec::new();
         self.stream(limit, |chunk| body.extend_from_slice(chunk)).await?;
         Ok(String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    }
+
+    /// Like [`text`](Self::text), for a caller who needs the headers too.
+    pub async fn answer(&mut self, limit: u64) -> Result<Answer, Error> {
+        let mut body = Vec::new();
+        let mut outlet = Outlet::new(limit, |chunk: &[u8]| body.extend_from_slice(chunk));
+        outlet.headers = Some(Box::default());
+        within(self.timeout, self.exchange(&mut outlet)).await.map_err(|cause| cause.at(&self.url))?;
+        Ok(Answer { status: StatusCode::OK.as_u16(), headers: *outlet.headers.unwrap_or_default(), body })
     }
 
     async fn exchange(&mut self, outlet: &mut Outlet<impl FnMut(&[u8])>) -> Result<(), Cause> {

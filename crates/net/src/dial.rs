@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gleaner_runtime::Isolated;
 use rustls::ClientConfig;
+use tokio::net::UnixStream;
 
 use crate::error::{Cause, Peer};
 use crate::route::{Endpoint, Route};
@@ -39,6 +40,9 @@ impl Dialer {
     }
 
     pub(crate) async fn dial(&mut self, route: &Route) -> Result<Stream, Cause> {
+        if let Some(path) = &route.socket {
+            return UnixStream::connect(path).await.map(Stream::Unix).map_err(Cause::Socket);
+        }
         let stream = match route.proxy.as_deref() {
             None => Stream::Tcp(tcp::connect(&route.server, Peer::Server, &self.isolated).await?),
             Some(proxy) => {

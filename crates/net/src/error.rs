@@ -89,6 +89,8 @@ pub(crate) enum Cause {
     Refused(Peer),
     #[error("cannot connect to the {0}: {1}")]
     Connect(Peer, io::Error),
+    #[error("cannot connect to the socket: {0}")]
+    Socket(io::Error),
     #[error("TLS with the {0} failed: {1}")]
     Tls(Peer, HandshakeError),
     #[error("the proxy refused a tunnel with status {}{}", Status(*.0), tunnel_advice(*.0))]
@@ -173,6 +175,10 @@ impl fmt::Display for InCall<'_> {
             Cause::Refused(peer) => {
                 write!(f, "connection refused; check that the {peer} is running, and the address in {}", at(peer))
             }
+            Cause::Socket(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                write!(f, "{cause}; add the plugin's user to the group that owns it")
+            }
+            Cause::Socket(_) => write!(f, "{cause}; check that the server is running, and the path in `{option}`"),
             Cause::Tunnel(StatusCode::PROXY_AUTHENTICATION_REQUIRED) => {
                 write!(f, "the proxy wants a login (status 407); check the one in {PROXY}")
             }

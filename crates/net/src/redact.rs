@@ -1,6 +1,7 @@
 //! URLs that are safe to show.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use url::{Position, Url};
@@ -28,6 +29,10 @@ impl RedactedUrl {
     /// Only the scheme, host and port.
     pub(crate) fn origin(url: &Url) -> Self {
         Self::up_to(Position::AfterPort, url)
+    }
+
+    pub(crate) fn socket(path: &Path) -> Self {
+        Self(format!("unix://{}", path.display()).into())
     }
 
     fn up_to(end: Position, url: &Url) -> Self {

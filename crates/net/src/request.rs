@@ -1,5 +1,8 @@
 //! What a job asks for, what is left of that after a redirect, and its form on the wire.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use bytes::Bytes;
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, PROXY_AUTHORIZATION, TRANSFER_ENCODING,
@@ -22,6 +25,7 @@ type Headers = Vec<(HeaderName, HeaderValue)>;
 pub(crate) struct Request {
     pub(crate) url: Url,
     server: Endpoint,
+    socket: Option<Arc<Path>>,
     method: Method,
     body: Bytes,
     /// The collector's headers, which give way to the login.
@@ -74,6 +78,7 @@ impl Request {
             login: auth::basic(options.username.expose(), options.password.expose()).or_else(|| auth::in_url(&url)),
             url,
             server,
+            socket: None,
             method,
             body: Bytes::copy_from_slice(options.body.expose().as_bytes()),
             defaults: Vec::new(),
@@ -88,6 +93,7 @@ impl Request {
         Self {
             url: address.url.clone(),
             server: address.server.clone(),
+            socket: address.socket.clone(),
             method,
             body,
             defaults: Vec::new(),
@@ -126,7 +132,7 @@ impl Request {
             Some(options) => options.choose(&self.server, &net.0.proxy_variables)?.map(Box::new),
             None => None,
         };
-        let route = Route { server: self.server.clone(), proxy, http2: self.http2 };
+        let route = Route { server: self.server.clone(), socket: self.socket.clone(), proxy, http2: self.http2 };
         let mut headers = self.headers(net);
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
 

@@ -1,5 +1,8 @@
 //! Where a connection leads.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use http::HeaderValue;
 use url::{Host, ParseError, Url};
 
@@ -9,6 +12,8 @@ use crate::error::Cause;
 #[derive(Clone, PartialEq)]
 pub(crate) struct Route {
     pub(crate) server: Endpoint,
+    /// A Unix socket, to connect to in place of the server's host and port.
+    pub(crate) socket: Option<Arc<Path>>,
     pub(crate) proxy: Option<Box<Proxy>>,
     pub(crate) http2: bool,
 }

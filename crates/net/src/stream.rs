@@ -5,11 +5,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::client::TlsStream;
 
 pub(crate) enum Stream {
     Tcp(TcpStream),
+    Unix(UnixStream),
     /// Over any stream, because a tunnel through an HTTPS proxy has TLS within TLS.
     Tls(Box<TlsStream<Stream>>),
 }
@@ -19,6 +20,7 @@ impl Stream {
     pub(crate) fn poll_arrival(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         match self {
             Self::Tcp(socket) => socket.poll_read_ready(cx),
+            Self::Unix(socket) => socket.poll_read_ready(cx),
             Self::Tls(session) => session.get_ref().0.poll_arrival(cx),
         }
     }
@@ -32,6 +34,7 @@ impl Stream {
     fn writer(&mut self) -> Pin<&mut (dyn AsyncWrite + Unpin)> {
         match self {
             Self::Tcp(socket) => Pin::new(socket),
+            Self::Unix(socket) => Pin::new(socket),
             Self::Tls(session) => Pin::new(session),
         }
     }
@@ -41,6 +44,7 @@ impl AsyncRead for Stream {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         match self.get_mut() {
             Self::Tcp(socket) => Pin::new(socket).poll_read(cx, buf),
+            Self::Unix(socket) => Pin::new(socket).poll_read(cx, buf),
             Self::Tls(session) => Pin::new(session).poll_read(cx, buf).map(|read| match read {
                 // Many small servers hang up without TLS's goodbye. HTTP's own framing tells whether a body is whole.
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),

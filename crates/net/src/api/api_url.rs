@@ -1,6 +1,8 @@
 //! Where a call goes.
 
 use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::{Position, Url};
@@ -29,6 +31,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
 pub struct ApiUrl {
     option: &'static str,
     pub(crate) server: Endpoint,
+    pub(crate) socket: Option<Arc<Path>>,
     pub(crate) url: Url,
     pub(crate) bypasses_proxies: bool,
 }
@@ -37,7 +40,13 @@ impl ApiUrl {
     /// Parses the value of `option`. Calls to it go through the proxy that the environment names.
     pub fn parse(option: &'static str, text: &str) -> Result<Self, Error> {
         let (server, url) = Endpoint::parse(option, text)?;
-        Ok(Self { option, server, url, bypasses_proxies: false })
+        Ok(Self { option, server, socket: None, url, bypasses_proxies: false })
+    }
+
+    /// The root of a server that speaks plain HTTP on the Unix socket that `option` names.
+    pub fn socket(option: &'static str, path: &Path) -> Self {
+        let root = Self::parse(option, "http://localhost").expect("this is a valid URL");
+        Self { socket: Some(path.into()), ..root.direct() }
     }
 
     /// The same address, never reached through a proxy.
@@ -77,12 +86,16 @@ impl ApiUrl {
     }
 
     pub(super) fn blame(&self, cause: Cause) -> Error {
-        Cause::Call(self.option, Box::new(cause)).at(&RedactedUrl::origin(&self.url))
+        Cause::Call(self.option, Box::new(cause)).at(&self.origin())
+    }
+
+    fn origin(&self) -> RedactedUrl {
+        self.socket.as_deref().map_or_else(|| RedactedUrl::origin(&self.url), RedactedUrl::socket)
     }
 }
 
 impl fmt::Debug for ApiUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        RedactedUrl::origin(&self.url).fmt(f)
+        self.origin().fmt(f)
     }
 }

@@ -77,7 +77,7 @@ impl fmt::Debug for ApiClient {
 pub struct Answer {
     /// The status code.
     pub status: u16,
-    headers: HeaderMap,
+    pub(crate) headers: HeaderMap,
     /// The whole body, decoded.
     pub body: Vec<u8>,
 }

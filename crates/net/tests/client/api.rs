@@ -1,11 +1,13 @@
 //! Calls that differ from one to the next.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join_all, pending};
 use gleaner_net::{ApiClient, ApiUrl, Call, TlsOptions, read_small_file};
+use tokio::net::UnixListener;
 
-use crate::server::{Reply, Server, dead_port, ok, redirect, reply};
+use crate::server::{Heard, Reply, Server, converse, dead_port, ok, redirect, reply};
 use crate::tls::Pki;
 use crate::{LIMIT, Process, fails};
 
@@ -127,4 +129,23 @@ async fn a_small_file_is_regular_and_at_most_a_mebibyte() {
     std::fs::write(&file, vec![b'a'; (1 << 20) + 1]).unwrap();
     fails(read(&file).await, "(`token_file`): it is larger than 1 MiB");
     fails(read(folder.path()).await, "it is not a regular file");
+}
+
+#[tokio::test]
+async fn a_unix_socket_is_kept_and_is_named_when_it_fails() {
+    let (folder, process) = (tempfile::tempdir().unwrap(), Process::new());
+    let (client, path) = (process.api(&TlsOptions::default()), folder.path().join("api.sock"));
+    let get = || client.send(Call::get(ApiUrl::socket("addr", &path).join(["a"])), LIMIT);
+    let error = fails(get().await, "the path in `addr`");
+    assert!(error.to_string().starts_with(&format!("unix://{}: ", path.display())), "{error}");
+
+    let listener = UnixListener::bind(&path).unwrap();
+    let echo = Arc::new(|heard: Heard| ok(format!("{} {}", heard.turn, heard.line())));
+    let serve = async { converse(Box::new(listener.accept().await?.0), 0, echo).await };
+    tokio::select! {
+        ended = serve => panic!("{ended:?}"),
+        bodies = async { [get().await.unwrap().body, get().await.unwrap().body] } => {
+            assert_eq!(bodies, [b"0 GET /a", b"1 GET /a"]);
+        }
+    }
 }

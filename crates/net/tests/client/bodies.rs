@@ -129,3 +129,15 @@ async fn text_survives_bytes_that_are_not_utf8() {
     let server = Server::http(|_| ok(b"caf\xe9")).await;
     assert_eq!(get(json!({"url": server.url("/")})).await.unwrap(), "caf\u{fffd}");
 }
+
+#[tokio::test]
+async fn an_answer_has_the_headers_that_came_with_its_body() {
+    let server = Server::http(|heard| match heard.turn {
+        0 => reply(302, "Location: /list\r\nContent-Type: text/html\r\n", ""),
+        _ => reply(200, "Content-Type: text/yaml\r\n", "[]"),
+    })
+    .await;
+    let process = Process::new();
+    let answer = process.client(json!({"url": server.url("/")})).await.unwrap().answer(LIMIT).await.unwrap();
+    assert_eq!((answer.header("content-type"), &answer.body[..]), (Some("text/yaml"), &b"[]"[..]));
+}

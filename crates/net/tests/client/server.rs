@@ -162,7 +162,11 @@ pub(crate) async fn say(socket: &mut impl Socket, bytes: &[u8]) -> io::Result<()
     socket.flush().await
 }
 
-async fn converse(socket: Box<dyn Socket>, connection: usize, answer: Arc<impl Fn(Heard) -> Reply>) -> io::Result<()> {
+pub(crate) async fn converse(
+    socket: Box<dyn Socket>,
+    connection: usize,
+    answer: Arc<impl Fn(Heard) -> Reply>,
+) -> io::Result<()> {
     let mut socket = BufReader::new(socket);
     for turn in 0.. {
         let mut request = Heard { head: String::new(), body: String::new(), connection, turn };
