@@ -1,5 +1,8 @@
 //! The discoverers.
 
+mod http;
+mod poll;
+
 use gleaner_config::{DiscovererKind, PipelineId};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,7 +19,7 @@ pub(crate) fn of(kind: DiscovererKind) -> Maker {
 
         DiscovererKind::Kubernetes => unimplemented!(),
 
-        DiscovererKind::Http => unimplemented!(),
+        DiscovererKind::Http => Maker::of::<http::Http>(),
 
         DiscovererKind::Snmp => unimplemented!(),
 
