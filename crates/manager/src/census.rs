@@ -23,6 +23,8 @@ pub struct Census {
     pub disabled: usize,
     /// Secret stores whose configuration cannot be built.
     pub failed_stores: usize,
+    /// Pipelines that cannot be built or cannot read their source, less stock ones that never could read it.
+    pub failed_pipelines: usize,
     /// Files that do not parse.
     pub broken_files: usize,
     /// Function calls whose handler is at work and whose caller still waits.

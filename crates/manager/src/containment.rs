@@ -26,6 +26,9 @@ pub(crate) enum Namespace {
     Invocation,
     Build,
     StoreTrial,
+    Compilation,
+    PipelineTrial,
+    Search,
 }
 
 impl fmt::Display for Namespace {
@@ -35,8 +38,9 @@ impl fmt::Display for Namespace {
             Self::Runtime => "collector",
             Self::Inspection => "inspection",
             Self::Validation => "validation",
-            Self::Trial | Self::StoreTrial => "test",
-            Self::Build => "build",
+            Self::Trial | Self::StoreTrial | Self::PipelineTrial => "test",
+            Self::Build | Self::Compilation => "build",
+            Self::Search => "search",
             Self::Invocation => "call",
         })
     }
@@ -48,6 +52,7 @@ pub(crate) enum Work {
     Generation(Generation),
     Inspection(OpId),
     Invocation(OpId, Bundle),
+    Search,
 }
 
 /// Something that others must act on.
@@ -118,6 +123,13 @@ impl Containment {
     /// Starts a call. Which bundles are fit to take one is for the catalog to say.
     pub(crate) fn invoke(&mut self, op: OpId, bundle: &Bundle, label: &str) -> AttemptId {
         self.start_numbered(Identity::new(Namespace::Invocation, [label]), label, Work::Invocation(op, bundle.clone()))
+    }
+
+    /// Starts a search, which has no result to give and so no fuse.
+    pub(crate) fn search(&mut self, label: &str) -> AttemptId {
+        let id = self.start_numbered(Identity::new(Namespace::Search, [label]), label, Work::Search);
+        self.attempts.admit(id);
+        id
     }
 
     /// Starts a generation, unless it could never be installed.
@@ -258,7 +270,7 @@ impl Containment {
         self.leaving.insert((self.now + PATIENCE, id));
         out.push_back(match &entry.work {
             Work::Generation(generation) => Effect::Retire(generation.clone()),
-            Work::Inspection(_) | Work::Invocation(..) => Effect::Abandon(id),
+            Work::Inspection(_) | Work::Invocation(..) | Work::Search => Effect::Abandon(id),
         });
         if cause == Cause::Fuse {
             self.reports.push_back(Report::Fused(entry.work.clone()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gleaner_config::{StoreId, StoreKind};
+use gleaner_config::{DiscovererKind, StoreId, StoreKind};
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
 use serde_json::Value;
@@ -21,7 +21,8 @@ use crate::stores::Stores;
 use crate::tenancy::{Need, Tenancies};
 use crate::vnodes::Vnodes;
 use crate::{
-    Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, Settings, Totals,
+    Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, PipelineSpec, Settings,
+    Totals,
 };
 
 pub(crate) type Effects = VecDeque<Effect>;
@@ -74,9 +75,14 @@ pub(crate) enum Question {
     StoreGet,
     StoreUserconfig,
     StoreTest(StoreId),
+    /// The form of this discoverer, and what is wrong with the pipeline that it is for.
+    PipelineSchema(DiscovererKind, Option<Failure>),
+    PipelineGet(Arc<PipelineSpec>),
+    PipelineUserconfig(Arc<PipelineSpec>),
+    PipelineTest,
     /// The stage of a job's operation.
     Validity,
-    /// The stage of a store's operation, which has no document.
+    /// The stage of an operation for a store or a pipeline, which has no document.
     Build,
 }
 
@@ -276,7 +282,7 @@ impl Desk {
                     self.submit(Request::Vnode(name, VnodeRequest::Follow));
                 }
                 Need::Store(id) if self.stores.is_orphan(&id) => self.submit(Request::Store(id, StoreRequest::Erase)),
-                Need::Vnode(_) | Need::Store(_) => {}
+                Need::Vnode(_) | Need::Store(_) | Need::Endpoint(_) => {}
             }
         }
     }

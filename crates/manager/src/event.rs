@@ -4,12 +4,12 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_config::{StoreId, StoreKind, Vnode};
+use gleaner_config::{DiscovererKind, Job, StoreId, StoreKind, Vnode};
 use gleaner_kernel::{AttemptId, Parting};
 use gleaner_wire::control::{Call, ConfigFrame, Function, FunctionFrame, Reply, Uid};
 use serde_json::Value;
 
-use crate::{FullName, JobSpec, StoreSpec, Wishes};
+use crate::{FullName, JobSpec, PipelineSpec, StoreSpec, Wishes};
 
 /// Names one instance of a job's collector. No two are ever equal.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,12 +19,12 @@ pub struct Generation {
     pub job: FullName,
 }
 
-/// A store that the driver has built.
+/// A store or a pipeline that the driver has built.
 #[derive(Debug, Clone)]
 pub struct Built {
     /// The manager only hands it back, or drops it.
     pub value: Arc<dyn Any + Send + Sync>,
-    /// The same for two that would behave alike.
+    /// The same for two stores that would behave alike.
     pub fingerprint: [u8; 32],
 }
 
@@ -57,8 +57,12 @@ pub enum Event {
     Released(Generation, Parting),
     /// An [`Effect::Inspect`] has ended, with a document or the reason why not. It comes after an abandonment too.
     Inspected(AttemptId, Result<Value, Failure>),
-    /// An [`Effect::Build`] has ended. It comes after an abandonment too.
+    /// An [`Effect::Build`] or an [`Effect::Compile`] has ended. It comes after an abandonment too.
     Built(AttemptId, Result<Built, Failure>),
+    /// An [`Effect::Search`] has news.
+    Found(AttemptId, Finding),
+    /// It has ended, which it does only when it is abandoned.
+    Searched(AttemptId),
     /// These are the Functions of a bundle that are available now. A generation's first come before its
     /// [`Event::Probed`].
     Offered(Bundle, Vec<Offer>),
@@ -98,9 +102,13 @@ pub enum Effect {
     OpenStore(StoreId, Built),
     /// Give this store to no more work.
     CloseStore(StoreId),
+    /// Check a pipeline's options and parse its rules, with no request. Report [`Event::Built`].
+    Compile(AttemptId, Arc<PipelineSpec>),
+    /// Run a pipeline that has been built. Report [`Event::Found`], and in the end [`Event::Searched`].
+    Search(AttemptId, Arc<PipelineSpec>, Built),
     /// Call a Function, and report [`Event::Returned`].
     Invoke(AttemptId, Invocation),
-    /// Drop an inspection, a build or an invocation.
+    /// Drop an inspection, a build, a search or an invocation.
     Abandon(AttemptId),
     /// Remember across restarts that this job has worked here.
     Remember(FullName),
@@ -123,7 +131,7 @@ pub enum Exit {
     Dirty(String),
 }
 
-/// What only a module, or a kind of store, can say.
+/// What only a module, a kind of store or a discoverer can say.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Subject {
     /// The JSON Schema of this module's own options.
@@ -142,6 +150,36 @@ pub enum Subject {
     /// Whether this store can be built and can log in. The document is false if only the first could be found out. A
     /// login that fails is a [`FailureKind::Transient`].
     StoreTrial(Arc<StoreSpec>),
+    /// The JSON Schema of this discoverer's options.
+    PipelineSchema(DiscovererKind),
+    /// The options of this pipeline's discoverer as written, with the defaults filled in.
+    PipelineOptions(Arc<PipelineSpec>),
+    /// Whether this pipeline can be built and can read its source. The document is as for a store.
+    PipelineTrial(Arc<PipelineSpec>),
+}
+
+/// News from a search.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Finding {
+    /// These have changed.
+    Groups(Vec<Group>),
+    /// All that is there has been reported, so whatever else the pipeline has proposed is gone.
+    Complete,
+    /// Its source cannot be read. The search goes on, and its groups stay.
+    Failing(Failure),
+    /// It can be read again.
+    Recovered,
+}
+
+/// All that a pipeline now proposes for some targets that come and go together.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    /// Tells it from the pipeline's other groups.
+    pub key: String,
+    /// Where its targets were found.
+    pub source: String,
+    /// In written order. With none, the group is gone.
+    pub jobs: Vec<Job>,
 }
 
 /// Function handlers that are built, quarantined and closed together.
@@ -242,6 +280,8 @@ pub enum Notice {
     Outdated,
     /// It will not run, because this configuration has the same full name and a better claim to it.
     Displaced(Arc<JobSpec>),
+    /// It was discovered and will not run, because this job, which a person has configured, reads the same endpoint.
+    Redundant(FullName),
     /// A configuration has failed its probe.
     Failed {
         /// Why.

@@ -1,6 +1,6 @@
 //! The documents behind the dashboard's form: what a module says about its options, joined with the common keys.
 
-use gleaner_config::{StoreKind, Vnode};
+use gleaner_config::{DiscovererKind, Pipeline, Rule, StoreKind, Vnode};
 use serde_json::{Map, Value, json};
 
 use crate::spec::DEFAULT_PRIORITY;
@@ -35,29 +35,98 @@ pub(crate) fn store_schema(kind: StoreKind, own: Value, failure: Option<Failure>
     form(into_map(own), format!("A {kind} store"), failure.map(|it| format!("This store has failed: {}", it.reason)))
 }
 
+/// The same for a pipeline, given the JSON Schema of its discoverer's options.
+pub(crate) fn pipeline_schema(kind: DiscovererKind, own: Value, failure: Option<Failure>) -> Value {
+    let mut own = into_map(own);
+    own.shift_remove("$schema");
+    let mut schema = into_map(json!({ "required": ["discoverer", "services"] }));
+    // Links lead from the root.
+    schema.extend(own.shift_remove_entry("definitions"));
+    let (discoverer, name) =
+        (json!({ "title": "Discoverer", "type": "object", "properties": { kind.name(): own } }), kind.name());
+    schema.insert(
+        "properties".to_owned(),
+        json!({ "discoverer": discoverer, "services": rules_schema(), "shard": shard_schema() }),
+    );
+    let mut form = form(
+        schema,
+        format!("A {name} pipeline"),
+        failure.map(|it| format!("This pipeline has failed: {}", it.reason)),
+    );
+    let area = json!({ "ui:widget": "textarea" });
+    form["uiSchema"]["services"] = json!({ "items": { "match": area, "config_template": area } });
+    form
+}
+
+/// The answer to `get` or `userconfig` of a pipeline, given its discoverer's options.
+pub(crate) fn pipeline(Pipeline { id, rules, shard, .. }: &Pipeline, own: Value) -> Value {
+    let rule = |Rule { id, condition, template }: &Rule| {
+        given(
+            json!({ "id": id, "match": condition.as_str(), "config_template": template.as_ref().map(|it| it.as_str()) }),
+        )
+    };
+    given(json!({
+        "name": id.name,
+        "discoverer": { id.kind.name(): own },
+        "services": rules.iter().map(rule).collect::<Value>(),
+        "shard": shard.map(|shard| given(json!({ "replicas": shard.replicas, "index": shard.index }))),
+    }))
+}
+
+fn rules_schema() -> Value {
+    let text = |title, description| json!({ "title": title, "description": description, "type": "string" });
+    let properties = json!({
+        "id": text("Id", "Names the rule in the log. It is also the module of its jobs, unless they name one."),
+        "match": text("Match", "A template that gives `true` for the targets that this rule is for."),
+        "config_template": text("Jobs", "A template that gives a job, or a list of them, as YAML. Leave it empty to ignore the target."),
+    });
+    json!({
+        "title": "Rules",
+        "description": "Each target goes through these, from the top.",
+        "type": "array",
+        "minItems": 1,
+        "items": { "type": "object", "properties": properties, "required": ["id", "match"] },
+    })
+}
+
+fn shard_schema() -> Value {
+    let number = |title, description, minimum| json!({ "title": title, "description": description, "type": "integer", "minimum": minimum });
+    let properties = json!({
+        "replicas": number("Replicas", "How many plugins split the targets among them.", 1),
+        "index": number("Index", "Which of them this is, from 0. Leave it empty for the number at the end of the host's name.", 0),
+    });
+    json!({ "title": "Sharding", "type": "object", "properties": properties })
+}
+
+/// A map less its nulls.
+fn given(map: Value) -> Value {
+    into_map(map).into_iter().filter(|(_, value)| !value.is_null()).collect()
+}
+
 /// The protocol has no room for the reason why an object has failed, so that heads its form.
 fn form(mut schema: Map<String, Value>, title: String, trouble: Option<String>) -> Value {
     schema.extend(into_map(json!({ "$schema": DIALECT, "title": title, "type": "object" })));
     schema.extend(trouble.map(|trouble| ("description".to_owned(), trouble.into())));
     let mut hints = into_map(json!({ "uiOptions": { "fullPage": true } }));
     let schema = Value::from(schema);
-    hints.extend(password_hints(&schema, &schema));
+    hints.extend(password_hints(&schema, &schema, 3));
     json!({ "jsonSchema": schema, "uiSchema": hints })
 }
 
-/// Has the form hide the credentials among the properties of `schema`, and in the blocks among them.
-fn password_hints(schema: &Value, root: &Value) -> Map<String, Value> {
-    let hint = |(key, property): (&String, &Value)| {
-        let link = property["allOf"][0].get("$ref").or(property.get("$ref")).and_then(Value::as_str);
-        // Only the top level follows links, so a type that holds itself cannot lead in a circle.
-        let property = link.and_then(|link| root.pointer(link.strip_prefix('#')?)).unwrap_or(property);
-        let hints = match property["format"].as_str() {
-            Some("password") => into_map(json!({ "ui:widget": "password" })),
-            _ => password_hints(property, &Value::Null),
-        };
-        (!hints.is_empty()).then(|| (key.clone(), hints.into()))
-    };
-    schema["properties"].as_object().into_iter().flatten().filter_map(hint).collect()
+/// Has the form hide the credentials in what `schema` describes. `links` bounds the way through a type that holds itself.
+fn password_hints(schema: &Value, root: &Value, links: u8) -> Map<String, Value> {
+    if let Some(link) = schema["allOf"][0].get("$ref").or(schema.get("$ref")).and_then(Value::as_str) {
+        let linked = link.strip_prefix('#').and_then(|link| root.pointer(link)).zip(links.checked_sub(1));
+        return linked.map(|(schema, links)| password_hints(schema, root, links)).unwrap_or_default();
+    }
+    if schema["format"] == "password" {
+        return into_map(json!({ "ui:widget": "password" }));
+    }
+    let properties = schema["properties"].as_object().into_iter().flatten().map(|(key, part)| (&**key, part));
+    let parts = properties.chain(schema.get("items").map(|items| ("items", items)));
+    let hints =
+        parts.map(|(key, part)| (key, password_hints(part, root, links))).filter(|(_, hints)| !hints.is_empty());
+    hints.map(|(key, hints)| (key.to_owned(), hints.into())).collect()
 }
 
 /// The answer to `get`, given the job's own options.

@@ -107,10 +107,12 @@ impl Job {
         self.listed.as_ref().is_some_and(|(listed, _)| listed == module)
     }
 
-    /// All that its alternatives, its incumbent and its candidate name.
+    /// All that its alternatives, its incumbent and its candidate name. A candidate may yet be refused, so it takes no
+    /// endpoint from a discovered job.
     pub(crate) fn needs(&self) -> BTreeSet<Need> {
-        let live = self.incumbent().map(|it| &it.spec).into_iter().chain(self.round.as_ref().map(Round::spec));
-        self.alternatives.iter().map(|it| &it.spec).chain(live).flat_map(|spec| spec.needs()).collect()
+        let own = self.alternatives.iter().map(|it| &it.spec).chain(self.incumbent().map(|it| &it.spec));
+        let claims = own.clone().filter_map(|spec| spec.claim());
+        own.chain(self.round.as_ref().map(Round::spec)).flat_map(|spec| spec.needs()).chain(claims).collect()
     }
 
     /// Whether it should be probed, now that this virtual node has come or this store has a new generation. A
@@ -121,6 +123,7 @@ impl Job {
                 let missing = Some(vnodes::missing(name));
                 self.alternatives.iter().any(|alternative| alternative.failure == missing)
             }
+            Need::Endpoint(_) => false,
             Need::Store(id) => {
                 let tried = match self.state {
                     State::Failed(_) | State::Replacing => self.alternatives.len(),

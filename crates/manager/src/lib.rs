@@ -1,4 +1,4 @@
-//! Every decision about jobs, virtual nodes, secret stores and Functions, as a pure state machine.
+//! Every decision about jobs, virtual nodes, stores, pipelines and Functions, as a pure state machine.
 //!
 //! The [`Manager`] is told the time and what has happened ([`Event`]), and says what is to be done ([`Effect`]). It
 //! does no I/O, reads no clock and runs no collector, so a test can play any order of events against it.
@@ -19,6 +19,7 @@
 //! | incumbent | The generation that is installed, and so may write |
 //! | tenant | A job that names a virtual node or a store |
 //! | proof | Which generations of its stores a candidate was given |
+//! | search | One run of a pipeline, which reports the jobs that it proposes by groups |
 //! | bundle | The Function handlers of one module or one generation |
 //! | run | All that is built from the files, until a rotation builds it anew. Attempts belong to the process instead |
 //!
@@ -32,6 +33,7 @@
 //! - A generation is installed only after its predecessor has been released, so their frames never mix.
 //! - A virtual node or a store that a job names is not removed.
 //! - No job is installed with secrets from a store that has changed since. A change that fails disturbs no job.
+//! - A discovered job never reads an endpoint that a configured one has, and stays while its source only fails.
 //! - Work that outstays its cut is reported, and keeps only its own job or bundle waiting.
 //! - A run that has been rotated out holds nothing.
 //! - An event costs O(log n) for each job that it concerns.
@@ -50,11 +52,13 @@ mod census;
 mod changes;
 mod containment;
 mod desk;
+mod endpoint;
 mod event;
 mod form;
 mod job;
 mod listing;
 mod manager;
+mod pipelines;
 mod request;
 mod retries;
 mod route;
@@ -69,13 +73,13 @@ mod yaml;
 pub use backoff::ticks_between_tries;
 pub use census::{Census, Totals};
 pub use event::{
-    Built, Bundle, Effect, Event, Exit, Failure, FailureKind, Generation, Invocation, Next, Notice, Offer, Returned,
-    Subject, Trouble,
+    Built, Bundle, Effect, Event, Exit, Failure, FailureKind, Finding, Generation, Group, Invocation, Next, Notice,
+    Offer, Returned, Subject, Trouble,
 };
 pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
 pub use manager::Manager;
 pub use settings::Settings;
-pub use spec::{FullName, JobSpec, ModuleSpec, Proposal, Source, StoreSpec, Wishes};
+pub use spec::{FullName, JobSpec, ModuleSpec, PipelineSpec, Proposal, Source, StoreSpec, Wishes};
 
 #[cfg(test)]
 mod tests;

@@ -1,16 +1,18 @@
-//! How modules, jobs, virtual nodes and stores appear in the daemon's tree of configurable objects.
+//! How modules, jobs, virtual nodes, stores and pipelines appear in the daemon's tree of configurable objects.
 
-use gleaner_config::StoreKind;
+use gleaner_config::{DiscovererKind, StoreKind};
 use gleaner_wire::control::Command::{Add, Disable, Enable, Get, Remove, Restart, Schema, Test, Update, Userconfig};
 use gleaner_wire::control::{Command, ConfigFrame, Object, ObjectKind, SourceType, Status};
 
-use crate::{JobSpec, Settings, Source, StoreSpec};
+use crate::{JobSpec, PipelineSpec, Settings, Source, StoreSpec};
 
 /// What an id names. Without its last part, it is a template or the job of a single-instance module.
 pub(crate) enum Id<'a> {
     Collector(&'a str, Option<&'a str>),
     Vnode(Option<&'a str>),
     Store(StoreKind, Option<&'a str>),
+    /// The discoverer may be unknown.
+    Pipeline(&'a str, Option<&'a str>),
 }
 
 /// Returns `None` for an id that is not ours.
@@ -23,6 +25,7 @@ pub(crate) fn parse_id<'a>(plugin: &str, id: &'a str) -> Option<Id<'a>> {
             let (kind, name) = split(rest);
             Some(Id::Store(StoreKind::named(kind)?, name))
         }
+        ("sd", Some(rest)) => Some(split(rest)).map(|(kind, name)| Id::Pipeline(kind, name)),
         _ => None,
     }
 }
@@ -68,6 +71,19 @@ impl Listing {
 
     pub(crate) fn store(settings: &Settings, StoreSpec { id, source, .. }: &StoreSpec) -> Self {
         Self::stores(settings, id.kind).child(&id.name, source, &[Schema, Get, Update, Test, Userconfig])
+    }
+
+    pub(crate) fn pipelines(settings: &Settings, kind: DiscovererKind) -> Self {
+        Self::template(
+            format!("{}:sd:{}", settings.plugin, kind.name()),
+            "ServiceDiscovery",
+            &[Add, Schema, Test, Userconfig],
+        )
+    }
+
+    pub(crate) fn pipeline(settings: &Settings, spec: &PipelineSpec) -> Self {
+        let commands = &[Schema, Get, Enable, Disable, Update, Test, Userconfig];
+        Self::pipelines(settings, spec.id().kind).child(&spec.id().name, &spec.source, commands)
     }
 
     /// Only what the dashboard has made can be removed from there.

@@ -2,13 +2,14 @@
 
 mod functions;
 mod jobs;
+mod pipelines;
 mod queries;
 mod run;
 mod stores;
 mod tenants;
 mod vnodes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use gleaner_kernel::{Cut, OpId, Step};
@@ -19,12 +20,13 @@ use self::stores::Renewal;
 use crate::containment::{Report, Work};
 use crate::desk::{Desk, done};
 use crate::job::{Job, Signal};
+use crate::pipelines::Pipelines;
 use crate::request::{Author, JobRequest, Request};
 use crate::route::{refusal, replayed, route};
 use crate::sources::Sources;
 use crate::{Census, Effect, Event, Exit, Failure, FailureKind, FullName, Settings, Wishes};
 
-/// The state of all jobs, virtual nodes, stores and Functions.
+/// The state of all jobs, virtual nodes, stores, pipelines and Functions.
 ///
 /// After [`start`](Self::start) and after each [`handle`](Self::handle), the driver carries out effects from
 /// [`poll`](Self::poll) until there are none. It sends [`Event::Tick`] when [`next_deadline`](Self::next_deadline)
@@ -35,16 +37,21 @@ pub struct Manager {
     phase: Phase,
     jobs: BTreeMap<FullName, Job>,
     sources: Sources,
+    pipelines: Pipelines,
     renewals: Vec<Renewal>,
+    /// The discovered jobs that have worked and gone, oldest first.
+    departed: VecDeque<FullName>,
     broken_files: usize,
 }
 
 impl Manager {
-    /// Announces the virtual nodes, the stores, the modules, and the jobs that win their names. `worked` holds all that earlier
-    /// processes were told to [remember](Effect::Remember).
+    /// Announces the virtual nodes, the kinds of store and of pipeline, the modules, and the jobs that win their names.
+    /// `worked` holds all that earlier processes were told to [remember](Effect::Remember).
     pub fn start(now: Instant, settings: Settings, worked: BTreeSet<FullName>, wishes: Wishes) -> Self {
-        let (desk, (jobs, sources, renewals)) = (Desk::new(now, settings, worked), Default::default());
-        let mut manager = Self { desk, phase: Phase::Serving, jobs, sources, renewals, broken_files: 0 };
+        let (desk, (jobs, sources, pipelines, renewals, departed)) =
+            (Desk::new(now, settings, worked), Default::default());
+        let mut manager =
+            Self { desk, phase: Phase::Serving, jobs, sources, pipelines, renewals, departed, broken_files: 0 };
         manager.begin_run(wishes);
         manager
     }
@@ -63,6 +70,8 @@ impl Manager {
             Event::Released(generation, parting) => self.released(&generation, parting),
             Event::Inspected(attempt, document) => self.inspected(attempt, document),
             Event::Built(attempt, built) => self.built(attempt, built),
+            Event::Found(search, finding) => self.found(search, finding),
+            Event::Searched(search) => self.searched(search),
             Event::Offered(bundle, offers) => self.desk.catalog.offer(&bundle, offers, &mut self.desk.effects),
             Event::Troubled(bundle, trouble) => self.troubled(&bundle, trouble),
             Event::Returned(attempt, returned) => self.returned(attempt, returned),
@@ -82,8 +91,9 @@ impl Manager {
     pub fn next_deadline(&self) -> Option<Instant> {
         let own = match &self.phase {
             Phase::Serving => {
-                let retries = self.desk.retries.next_due().into_iter().chain(self.desk.stores.next_retry());
-                retries.chain(self.renewals.iter().map(|renewal| renewal.due)).min()
+                let retries =
+                    [self.desk.retries.next_due(), self.desk.stores.next_retry(), self.pipelines.next_retry()];
+                retries.into_iter().flatten().chain(self.renewals.iter().map(|renewal| renewal.due)).min()
             }
             Phase::Rotating(rotation) => Some(rotation.deadline),
             Phase::Ended => return None,
@@ -99,6 +109,7 @@ impl Manager {
             attempts: containment.census(),
             broken_files: self.broken_files,
             failed_stores: self.desk.stores.all().filter(|store| store.failure.is_some()).count(),
+            failed_pipelines: self.pipelines.all.values().filter(|it| it.needs_attention()).count(),
             invocations: catalog.open_calls(),
             retries: retries.len(),
             totals: *totals,
@@ -152,18 +163,30 @@ impl Manager {
                 self.take_step(step);
             } else if let Some(report) = self.desk.containment.poll() {
                 self.take_report(report);
-            } else if let Phase::Serving = self.phase
-                && let Some((job, ticket)) = self.desk.retries.pop_due(self.desk.now)
+            } else if !self.follow_sources() && !self.submit_retry() && !self.conclude_renewal() && !self.hasten_stop()
             {
-                self.desk.submit(Request::Job(job, JobRequest::Retry(ticket)));
-            } else if let Phase::Serving = self.phase
-                && let Some(spec) = self.desk.stores.pop_retry(self.desk.now)
-            {
-                self.desk.submit(Request::build(spec, Author::Retry));
-            } else if !self.conclude_renewal() && !self.hasten_stop() {
                 return;
             }
         }
+    }
+
+    /// Has each job whose best proposals have changed follow them. Returns whether there was one.
+    fn follow_sources(&mut self) -> bool {
+        self.desk.tenancies.contested.drain(..).for_each(|endpoint| self.sources.reconsider(&endpoint));
+        let Phase::Serving = self.phase else { return false };
+        let names = self.sources.decide(&mut self.desk);
+        names.iter().for_each(|name| self.desk.submit(Request::Job(name.clone(), JobRequest::Follow)));
+        !names.is_empty()
+    }
+
+    /// Queues one retry whose time has come. Returns whether there was one.
+    fn submit_retry(&mut self) -> bool {
+        let (Phase::Serving, now) = (&self.phase, self.desk.now) else { return false };
+        let request =
+            (self.desk.retries.pop_due(now).map(|(job, ticket)| Request::Job(job, JobRequest::Retry(ticket))))
+                .or_else(|| self.desk.stores.pop_retry(now).map(|spec| Request::build(spec, Author::Retry)))
+                .or_else(|| self.pipelines.pop_retry(now).map(|spec| Request::compile(spec, Author::Retry)));
+        request.map(|request| self.desk.submit(request)).is_some()
     }
 
     /// An operation that is not finished by its step is waiting for foreign code, and so yields the jobs claim.
@@ -194,6 +217,7 @@ impl Manager {
             Report::Fused(Work::Generation(generation)) => self.report(&generation, Err(overdue())),
             Report::Fused(Work::Inspection(op)) => self.conclude_inspection(op, Err(overdue())),
             Report::Fused(Work::Invocation(op, _)) => self.desk.abandon(op, refusal(504, overdue().reason)),
+            Report::Fused(Work::Search) => {}
         }
     }
 
@@ -205,6 +229,7 @@ impl Manager {
             Request::Job(job, request) => self.begin_job(op, &job, request),
             Request::Vnode(name, request) => self.begin_vnode(op, &name, request),
             Request::Store(id, request) => self.begin_store(op, &id, request),
+            Request::Pipeline(id, request) => self.begin_pipeline(op, &id, request),
             Request::Wake(need, jobs) => self.wake(op, &need, jobs),
             Request::Switch(modules) => {
                 self.switch(modules);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gleaner_config::{StoreId, StoreKind, Vnode};
+use gleaner_config::{DiscovererKind, PipelineId, StoreId, StoreKind, Vnode};
 use gleaner_kernel::{Identity, Overdue, Plan};
 use gleaner_wire::control::{Call, Reply};
 
@@ -12,7 +12,7 @@ use crate::containment::Namespace;
 use crate::retries::Ticket;
 use crate::tenancy::{Need, Tenancies};
 use crate::vnodes::Revision;
-use crate::{Built, Failure, FullName, JobSpec, ModuleSpec, StoreSpec};
+use crate::{Built, Failure, FullName, JobSpec, ModuleSpec, PipelineSpec, StoreSpec};
 
 /// How long the daemon waits for a call of its own. Nothing else tells such an echo from a user's call.
 pub(crate) const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,6 +26,7 @@ pub(crate) enum Request {
     Job(FullName, JobRequest),
     Vnode(String, VnodeRequest),
     Store(StoreId, StoreRequest),
+    Pipeline(PipelineId, PipelineRequest),
     /// Probe these jobs, which gain from a change of this virtual node or store. With several it is a composite.
     Wake(Need, BTreeSet<FullName>),
     /// Have these modules on, and no others.
@@ -51,6 +52,11 @@ pub(crate) enum Query {
     StoreUserconfig(Arc<StoreSpec>),
     /// Of what the caller has sent, or else of the store as it is. Only the very same test has this identity.
     StoreTest(StoreId, Option<Arc<StoreSpec>>, Identity<Namespace>),
+    /// Of a discoverer, perhaps for the form of one pipeline.
+    PipelineSchema(DiscovererKind, Option<PipelineId>),
+    PipelineGet(PipelineId),
+    PipelineUserconfig(Arc<PipelineSpec>),
+    PipelineTest(Arc<PipelineSpec>, Identity<Namespace>),
 }
 
 /// The job that an id names, which may not exist.
@@ -109,22 +115,35 @@ pub(crate) enum VnodeRequest {
 #[derive(Debug)]
 pub(crate) enum StoreRequest {
     /// Take this configuration, whether or not the store exists.
-    Put(StoreDraft),
-    Update(StoreDraft),
+    Put(Submission<StoreSpec>),
+    Update(Submission<StoreSpec>),
     Remove,
     /// Remove the store if by then its file does not have it and no job names it.
     Erase,
 }
 
 #[derive(Debug)]
-pub(crate) struct StoreDraft {
-    pub(crate) spec: Arc<StoreSpec>,
+pub(crate) enum PipelineRequest {
+    /// Take this configuration, whether or not the pipeline exists.
+    Put(Submission<PipelineSpec>),
+    Update(Submission<PipelineSpec>),
+    Enable,
+    Disable,
+    Remove,
+    /// Its file no longer has it.
+    Erase,
+}
+
+/// A configuration that is built as its operation's stage.
+#[derive(Debug)]
+pub(crate) struct Submission<S> {
+    pub(crate) spec: Arc<S>,
     pub(crate) author: Author,
     /// What the operation's stage has made of it.
     pub(crate) built: Option<Result<Built, Failure>>,
 }
 
-/// Who brings a store's configuration.
+/// Who brings a submission.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Author {
     Caller,
@@ -140,6 +159,7 @@ pub(crate) enum Lane {
     Job(FullName),
     Vnode(String),
     Store(StoreId),
+    Pipeline(PipelineId),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,7 +174,12 @@ pub(crate) enum Claim {
 impl Request {
     /// Has a store built from what nobody is waiting for.
     pub(crate) fn build(spec: Arc<StoreSpec>, author: Author) -> Self {
-        Self::Store(spec.id.clone(), StoreRequest::Put(StoreDraft { spec, author, built: None }))
+        Self::Store(spec.id.clone(), StoreRequest::Put(Submission { spec, author, built: None }))
+    }
+
+    /// The same for a pipeline.
+    pub(crate) fn compile(spec: Arc<PipelineSpec>, author: Author) -> Self {
+        Self::Pipeline(spec.id().clone(), PipelineRequest::Put(Submission { spec, author, built: None }))
     }
 
     pub(crate) fn plan(&self, tenancies: &Tenancies) -> Plan<Lane, Claim> {
@@ -183,6 +208,14 @@ impl Request {
                 let plan = change.on(Lane::Store(id.clone()));
                 if request.draft().is_some() { plan.staged() } else { plan }
             }
+            Self::Pipeline(id, request) => {
+                let plan = change.on(Lane::Pipeline(id.clone()));
+                if matches!(request, PipelineRequest::Put(_) | PipelineRequest::Update(_)) {
+                    plan.staged()
+                } else {
+                    plan
+                }
+            }
             Self::Wake(_, jobs) => jobs.iter().cloned().map(Lane::Job).fold(change, Plan::on),
             Self::Switch(_) => change,
         }
@@ -198,6 +231,7 @@ impl Request {
             | Self::Query(_)
             | Self::Vnode(..)
             | Self::Store(..)
+            | Self::Pipeline(..)
             | Self::Switch(_) => Vec::new(),
         }
     }
@@ -216,15 +250,12 @@ impl Request {
 
     /// The daemon sends an echo once and waits only ten seconds, so a slow one must go on without it.
     pub(crate) fn overdue(&self, timeout: Duration) -> Overdue {
-        let Self::Job(_, request) = self else {
-            return if self.expected_store().is_some() { Overdue::Continue } else { Overdue::Abandon };
-        };
-        let is_wanted = match request {
-            JobRequest::Change(_, Change::Enable) => true,
-            JobRequest::Add(_) | JobRequest::Change(_, Change::Disable) => timeout == ECHO_TIMEOUT,
-            JobRequest::Change(_, Change::Update(_) | Change::Restart | Change::Remove)
-            | JobRequest::Follow
-            | JobRequest::Retry(_) => false,
+        let is_wanted = match self {
+            Self::Job(_, JobRequest::Change(_, Change::Enable)) => true,
+            Self::Job(_, JobRequest::Add(_) | JobRequest::Change(_, Change::Disable)) | Self::Pipeline(..) => {
+                timeout == ECHO_TIMEOUT
+            }
+            _ => self.expected_store().is_some(),
         };
         if is_wanted { Overdue::Continue } else { Overdue::Abandon }
     }
@@ -237,15 +268,18 @@ impl Request {
         Some(draft)
     }
 
-    /// What its stage is to build.
-    pub(crate) fn store_draft_mut(&mut self) -> Option<&mut StoreDraft> {
-        let Self::Store(_, StoreRequest::Put(draft) | StoreRequest::Update(draft)) = self else { return None };
-        Some(draft)
+    /// Where its stage is to leave what it has built.
+    pub(crate) fn built_mut(&mut self) -> Option<&mut Option<Result<Built, Failure>>> {
+        match self {
+            Self::Store(_, StoreRequest::Put(it) | StoreRequest::Update(it)) => Some(&mut it.built),
+            Self::Pipeline(_, PipelineRequest::Put(it) | PipelineRequest::Update(it)) => Some(&mut it.built),
+            _ => None,
+        }
     }
 }
 
 impl StoreRequest {
-    fn draft(&self) -> Option<&StoreDraft> {
+    fn draft(&self) -> Option<&Submission<StoreSpec>> {
         let (Self::Put(draft) | Self::Update(draft)) = self else { return None };
         Some(draft)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use gleaner_config::{Job, Node, Store, StoreId, StoreKind, Vnode, full_name};
+use gleaner_config::{DiscovererKind, Job, Node, Pipeline, PipelineId, Store, StoreId, StoreKind, Vnode, full_name};
 use gleaner_kernel::Identity;
 use gleaner_wire::control::{Call, Command, Reply, SourceType};
 use gleaner_wire::field;
@@ -12,11 +12,11 @@ use gleaner_wire::field;
 use crate::containment::Namespace;
 use crate::listing::{self, Id};
 use crate::request::{
-    Author, Change, Draft, ECHO_TIMEOUT, JobRequest, Query, Request, StoreDraft, StoreRequest, Target, VnodeDraft,
-    VnodeRequest,
+    Author, Change, Draft, ECHO_TIMEOUT, JobRequest, PipelineRequest, Query, Request, StoreRequest, Submission, Target,
+    VnodeDraft, VnodeRequest,
 };
 use crate::vnodes::Revision;
-use crate::{JobSpec, ModuleSpec, Proposal, Settings, Source, StoreSpec};
+use crate::{JobSpec, ModuleSpec, PipelineSpec, Proposal, Settings, Source, StoreSpec};
 
 /// The Function by which the daemon sends commands. It is the daemon's own, and is never announced.
 pub(crate) const CONFIG: &str = "config";
@@ -58,6 +58,7 @@ fn command(call: &Call, settings: &Settings, modules: &BTreeMap<String, ModuleSp
         }
         Id::Vnode(name) => Order::read(call, name.map(vnode_name).transpose()?)?.for_vnode(),
         Id::Store(kind, name) => Order::read(call, name)?.for_store(kind),
+        Id::Pipeline(kind, name) => Order::read(call, name)?.for_pipeline(kind),
     }
 }
 
@@ -142,8 +143,7 @@ impl<'a> Order<'a> {
         let id = |name: &str| StoreId::new(kind, name).map_err(|error| refusal(400, error));
         let read =
             |name| Ok::<_, Reply>(Arc::new(StoreSpec::new(Store::new(id(name)?, &self.payload()?), self.source())));
-        let author = if is_replay(self.call) { Author::Replay } else { Author::Caller };
-        let draft = |name| read(name).map(|spec| StoreDraft { spec, author, built: None });
+        let draft = |name| read(name).map(|spec| Submission { spec, author: self.author(), built: None });
         let change = |name, request| Ok(Request::Store(id(name)?, request));
         match self.command {
             Command::Schema => Ok(Request::Query(Query::StoreSchema(kind, self.own.map(id).transpose()?))),
@@ -163,6 +163,38 @@ impl<'a> Order<'a> {
                 Err(refusal(501, format_args!("a store has no `{}`", self.command.word())))
             }
         }
+    }
+
+    fn for_pipeline(&self, kind: &str) -> Result<Request, Reply> {
+        let has_payload = matches!(self.command, Command::Add | Command::Test | Command::Userconfig);
+        let unknown = || refusal(if has_payload { 400 } else { 404 }, DiscovererKind::UNKNOWN);
+        let kind = DiscovererKind::named(kind).ok_or_else(unknown)?;
+        let id = |name: &str| PipelineId::new(kind, name).map_err(|error| refusal(400, error));
+        let read = |name| {
+            let pipeline = Pipeline::from_payload(&id(name)?, &self.payload()?).map_err(|error| refusal(400, error))?;
+            Ok::<_, Reply>(Arc::new(PipelineSpec { pipeline, source: self.source() }))
+        };
+        let submission = |name| read(name).map(|spec| Submission { spec, author: self.author(), built: None });
+        let change = |name, request| Ok(Request::Pipeline(id(name)?, request));
+        match self.command {
+            Command::Schema => Ok(Request::Query(Query::PipelineSchema(kind, self.own.map(id).transpose()?))),
+            Command::Get => Ok(Request::Query(Query::PipelineGet(id(self.own()?)?))),
+            Command::Userconfig => Ok(Request::Query(Query::PipelineUserconfig(read(self.trial_name())?))),
+            Command::Test => {
+                let twin = Identity::new(Namespace::PipelineTrial, self.call.payload.iter().map(|it| &it.body[..]));
+                Ok(Request::Query(Query::PipelineTest(read(self.trial_name())?, twin)))
+            }
+            Command::Add => change(self.new_name()?, PipelineRequest::Put(submission(self.new_name()?)?)),
+            Command::Update => change(self.own()?, PipelineRequest::Update(submission(self.own()?)?)),
+            Command::Enable => change(self.own()?, PipelineRequest::Enable),
+            Command::Disable => change(self.own()?, PipelineRequest::Disable),
+            Command::Remove => change(self.own()?, PipelineRequest::Remove),
+            Command::Restart => Err(refusal(501, "a pipeline has no `restart`; disable and enable it")),
+        }
+    }
+
+    fn author(&self) -> Author {
+        if is_replay(self.call) { Author::Replay } else { Author::Caller }
     }
 
     fn own(&self) -> Result<&'a str, Reply> {

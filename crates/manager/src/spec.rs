@@ -1,12 +1,13 @@
-//! What a job or a store is asked to be: as it was written, and with its defaults filled in.
+//! What a job, a store or a pipeline is asked to be: as it was written, and with its defaults filled in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use gleaner_config::{Job, Node, Store, StoreId, Vnode};
+use gleaner_config::{Job, Node, Pipeline, PipelineId, Store, StoreId, Vnode};
 use gleaner_wire::control::SourceType;
 
 use crate::Settings;
+use crate::endpoint::Endpoint;
 use crate::tenancy::Need;
 
 pub(crate) const DEFAULT_PRIORITY: u32 = 70_000;
@@ -36,6 +37,8 @@ pub struct Wishes {
     pub vnodes: Vec<(Vnode, Source)>,
     /// The secret stores. No two have one identity.
     pub stores: Vec<(Store, Source)>,
+    /// The pipelines of service discovery. No two have one identity.
+    pub pipelines: Vec<PipelineSpec>,
     /// How many files do not parse.
     pub broken_files: usize,
 }
@@ -85,6 +88,7 @@ pub struct JobSpec {
     pub options: Node,
     /// The stores that its options refer to.
     pub stores: BTreeSet<StoreId>,
+    pub(crate) endpoint: Option<Endpoint>,
 }
 
 impl JobSpec {
@@ -92,6 +96,7 @@ impl JobSpec {
     pub(crate) fn resolve(Proposal { job, source }: Proposal, module: &ModuleSpec, settings: &Settings) -> Self {
         Self {
             full_name: job.full_name().into(),
+            endpoint: Endpoint::of(&job.module, &job.options),
             module: job.module,
             name: job.name,
             source,
@@ -108,6 +113,11 @@ impl JobSpec {
 
     pub(crate) fn needs(&self) -> impl Iterator<Item = Need> {
         self.vnode.iter().cloned().map(Need::Vnode).chain(self.stores.iter().cloned().map(Need::Store))
+    }
+
+    /// The endpoint that it keeps discovered jobs from, if a person has configured it.
+    pub(crate) fn claim(&self) -> Option<Need> {
+        self.endpoint.clone().filter(|_| self.source.kind >= SourceType::User).map(Need::Endpoint)
     }
 
     /// Whether the two differ at most in where they were written.
@@ -136,4 +146,32 @@ impl StoreSpec {
     pub(crate) fn new(Store { id, options }: Store, source: Source) -> Self {
         Self { id, source, options }
     }
+}
+
+/// One configuration of a pipeline.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PipelineSpec {
+    /// As it was written.
+    pub pipeline: Pipeline,
+    /// Where. For a file, the text is its bare path.
+    pub source: Source,
+}
+
+impl PipelineSpec {
+    /// Its discoverer and its name.
+    pub fn id(&self) -> &PipelineId {
+        &self.pipeline.id
+    }
+}
+
+/// Each key whose value differs, with the value that it has now.
+pub(crate) fn changes<K: Ord + Clone, V: PartialEq + Clone>(
+    former: &BTreeMap<K, V>,
+    now: &BTreeMap<K, V>,
+) -> Vec<(K, Option<V>)> {
+    let keys: BTreeSet<_> = former.keys().chain(now.keys()).collect();
+    keys.into_iter()
+        .filter(|key| former.get(key) != now.get(key))
+        .map(|key| (key.clone(), now.get(key).cloned()))
+        .collect()
 }

@@ -8,6 +8,7 @@ use gleaner_config::{Store, StoreId};
 use gleaner_kernel::OpId;
 use gleaner_wire::control::{SourceType, Status};
 
+use crate::spec::changes;
 use crate::{Built, Failure, FailureKind, FullName, JobSpec, Source, StoreSpec};
 
 /// The longest pause before a store is built again, in seconds.
@@ -84,10 +85,7 @@ impl Stores {
     /// Takes in what the files say now, and returns each store for which that has changed.
     pub(crate) fn rewrite(&mut self, stores: Vec<(Store, Source)>) -> Vec<(StoreId, Option<Arc<StoreSpec>>)> {
         let spec = |(store, source): (Store, _)| (store.id.clone(), Arc::new(StoreSpec::new(store, source)));
-        let former = std::mem::replace(&mut self.written, stores.into_iter().map(spec).collect());
-        let ids: BTreeSet<_> = former.keys().chain(self.written.keys()).collect();
-        let changed = ids.into_iter().filter(|&id| former.get(id) != self.written.get(id));
-        changed.map(|id| (id.clone(), self.written.get(id).cloned())).collect()
+        changes(&std::mem::replace(&mut self.written, stores.into_iter().map(spec).collect()), &self.written)
     }
 
     /// Whether it came from a file that no longer has it.

@@ -1,29 +1,38 @@
-//! Which jobs name which virtual nodes and stores, whether or not those exist.
+//! Which jobs name which virtual nodes, stores and endpoints, whether or not those exist.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use gleaner_config::StoreId;
 
 use crate::FullName;
+use crate::endpoint::Endpoint;
 
 /// Something that a job cannot run without.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
     Vnode(String),
     Store(StoreId),
+    /// Only a job that a person has configured is its tenant.
+    Endpoint(Endpoint),
 }
 
 impl Need {
     pub(crate) fn vnode(&self) -> Option<&String> {
         if let Self::Vnode(name) = self { Some(name) } else { None }
     }
+
+    fn endpoint(&self) -> Option<Endpoint> {
+        if let Self::Endpoint(endpoint) = self { Some(endpoint.clone()) } else { None }
+    }
 }
 
-/// The two maps are the same, the other way round.
 #[derive(Debug, Default)]
 pub(crate) struct Tenancies {
     tenants: BTreeMap<Need, BTreeSet<FullName>>,
+    /// The same, the other way round.
     needs: BTreeMap<FullName, BTreeSet<Need>>,
+    /// The endpoints that have got their first tenant or lost their last, until the sources have been told.
+    pub(crate) contested: Vec<Endpoint>,
 }
 
 impl Tenancies {
@@ -43,12 +52,15 @@ impl Tenancies {
     pub(crate) fn lodge(&mut self, job: &FullName, needs: BTreeSet<Need>) -> Vec<Need> {
         let former = self.needs.remove(job).unwrap_or_default();
         for need in needs.difference(&former) {
-            self.tenants.entry(need.clone()).or_default().insert(job.clone());
+            let tenants = self.tenants.entry(need.clone()).or_default();
+            tenants.insert(job.clone());
+            self.contested.extend(need.endpoint().filter(|_| tenants.len() == 1));
         }
         let mut deserted = Vec::new();
         for need in former.difference(&needs) {
             if self.tenants.get_mut(need).is_some_and(|jobs| jobs.remove(job) && jobs.is_empty()) {
                 self.tenants.remove(need);
+                self.contested.extend(need.endpoint());
                 deserted.push(need.clone());
             }
         }

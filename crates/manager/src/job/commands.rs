@@ -88,11 +88,14 @@ impl Job {
 
     /// Takes on what its sources offer now, and is disturbed no more than that requires.
     pub(crate) fn follow(&mut self, specs: &[Arc<JobSpec>], desk: &mut Desk) {
-        let unchanged = self.alternatives.iter().zip(specs).take_while(|(old, new)| old.spec == **new).count();
-        let is_same = unchanged == specs.len() && unchanged == self.alternatives.len();
-        if is_same || (self.runs_as_configured() && self.chosen < unchanged) {
-            self.alternatives.truncate(unchanged);
-            self.alternatives.extend(specs[unchanged..].iter().map(Alternative::untried));
+        if self.alternatives.iter().map(|it| &it.spec).eq(specs) {
+            return;
+        }
+        // It runs on if only alternatives that it has beaten come before its own.
+        let is_beaten = |spec: &&Arc<JobSpec>| self.alternatives[..self.chosen].iter().any(|it| it.spec == **spec);
+        let place = specs.iter().take_while(|spec| *spec != self.spec() && is_beaten(spec)).count();
+        if self.runs_as_configured() && specs.get(place) == Some(self.spec()) {
+            (self.alternatives, self.chosen) = (specs.iter().map(Alternative::untried).collect(), place);
             return;
         }
         // An edit may yet fail, so the incumbent stays for now. What has been withdrawn has no such right.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::slice;
 
 use gleaner_kernel::{OpId, Parting};
-use gleaner_wire::control::Reply;
+use gleaner_wire::control::{Reply, SourceType};
 
 use super::Manager;
 use crate::desk::{Desk, Task, done};
@@ -13,6 +13,9 @@ use crate::listing::Listing;
 use crate::request::{Change, Draft, JobRequest, Request};
 use crate::route::{refusal, unknown_module};
 use crate::{Failure, FailureKind, FullName, Generation, Notice};
+
+/// So many discovered jobs that have gone are still known to have worked. Pods never come back under the same name.
+const MOST_DEPARTED: usize = 20_000;
 
 impl Manager {
     pub(super) fn begin_job(&mut self, op: OpId, name: &FullName, request: JobRequest) {
@@ -175,6 +178,14 @@ impl Manager {
         job.unlist(&mut self.desk);
         self.desk.lodge(name, BTreeSet::new());
         self.renewals.iter_mut().for_each(|renewal| _ = renewal.waiting.remove(name));
+        if job.spec().source.kind == SourceType::Discovered && self.desk.worked.contains(name) {
+            self.departed.push_back(name.clone());
+        }
+        if self.departed.len() > MOST_DEPARTED
+            && let Some(oldest) = self.departed.pop_front().filter(|name| !self.jobs.contains_key(name))
+        {
+            self.desk.worked.remove(&oldest);
+        }
     }
 
     /// Every change of a job passes through here, so the records of who names and who awaits what cannot fall behind.

@@ -5,10 +5,10 @@ use gleaner_kernel::{AttemptId, Identity, OpId, Parting};
 use gleaner_wire::control::Reply;
 use serde_json::{Value, json};
 
-use super::{Manager, stores};
+use super::{Manager, pipelines, stores};
 use crate::containment::{Ended, Namespace, Work};
 use crate::desk::{Question, Task, done};
-use crate::request::{Query, Request, Target};
+use crate::request::{PipelineRequest, Query, Request, StoreRequest, Target};
 use crate::route::{refusal, unknown_module};
 use crate::{Built, Effect, Failure, FailureKind, Subject, form, yaml};
 
@@ -65,21 +65,56 @@ impl Manager {
                 }
                 None => self.desk.refuse(op, stores::absent(&id)),
             },
+            Query::PipelineSchema(kind, id) => {
+                let failure = id.and_then(|id| self.pipelines.all.get(&id)?.failure().cloned());
+                self.inspect(
+                    op,
+                    Namespace::Inspection,
+                    Subject::PipelineSchema(kind),
+                    Question::PipelineSchema(kind, failure),
+                );
+            }
+            Query::PipelineGet(id) => match self.pipelines.all.get(&id).map(|it| it.spec.clone()) {
+                Some(spec) => self.inspect(
+                    op,
+                    Namespace::Inspection,
+                    Subject::PipelineOptions(spec.clone()),
+                    Question::PipelineGet(spec),
+                ),
+                None => self.desk.refuse(op, pipelines::absent(&id)),
+            },
+            Query::PipelineUserconfig(spec) => {
+                self.inspect(
+                    op,
+                    Namespace::Inspection,
+                    Subject::PipelineOptions(spec.clone()),
+                    Question::PipelineUserconfig(spec),
+                );
+            }
+            Query::PipelineTest(spec, identity) => {
+                let attempt = self.desk.containment.start(identity, &spec.id().to_string(), Work::Inspection(op));
+                self.ask(op, attempt, Question::PipelineTest, |id| Effect::Inspect(id, Subject::PipelineTrial(spec)));
+            }
         }
     }
 
     /// The stage of `add` and `update`. It may have to read secrets, so it is done before any claim is taken.
     pub(super) fn stage(&mut self, op: OpId) {
-        let Some(request) = self.desk.kernel.command(op) else { return };
-        if let Some(spec) = request.store_draft_mut().map(|draft| draft.spec.clone()) {
-            let label = spec.id.to_string();
-            let topic = Identity::new(Namespace::Build, [&label]);
-            let attempt = self.desk.containment.start_another(topic, &label, Work::Inspection(op));
-            self.ask(op, attempt, Question::Build, |attempt| Effect::Build(attempt, spec));
-        } else if let Some(spec) = request.draft_mut().map(|draft| draft.spec.clone()) {
-            match self.desk.misfit(&spec) {
-                Some(misfit) => self.take_answer(op, Question::Validity, Err(misfit)),
-                None => self.inspect(op, Namespace::Validation, Subject::Validity(spec), Question::Validity),
+        match self.desk.kernel.command(op) {
+            Some(Request::Store(id, StoreRequest::Put(it) | StoreRequest::Update(it))) => {
+                let (label, spec) = (id.to_string(), it.spec.clone());
+                self.build(op, Namespace::Build, &label, |attempt| Effect::Build(attempt, spec));
+            }
+            Some(Request::Pipeline(id, PipelineRequest::Put(it) | PipelineRequest::Update(it))) => {
+                let (label, spec) = (id.to_string(), it.spec.clone());
+                self.build(op, Namespace::Compilation, &label, |attempt| Effect::Compile(attempt, spec));
+            }
+            request => {
+                let Some(spec) = request.and_then(Request::draft_mut).map(|draft| draft.spec.clone()) else { return };
+                match self.desk.misfit(&spec) {
+                    Some(misfit) => self.take_answer(op, Question::Validity, Err(misfit)),
+                    None => self.inspect(op, Namespace::Validation, Subject::Validity(spec), Question::Validity),
+                }
             }
         }
     }
@@ -92,8 +127,8 @@ impl Manager {
 
     pub(super) fn built(&mut self, attempt: AttemptId, built: Result<Built, Failure>) {
         let Some(op) = self.release_inspection(attempt) else { return };
-        if let Some(draft) = self.desk.kernel.command(op).and_then(Request::store_draft_mut) {
-            draft.built = Some(built);
+        if let Some(place) = self.desk.kernel.command(op).and_then(Request::built_mut) {
+            *place = Some(built);
         }
         self.conclude_inspection(op, Ok(Value::Null));
     }
@@ -113,12 +148,20 @@ impl Manager {
         None
     }
 
+    fn build(&mut self, op: OpId, namespace: Namespace, label: &str, work: impl FnOnce(AttemptId) -> Effect) {
+        let attempt =
+            self.desk.containment.start_another(Identity::new(namespace, [label]), label, Work::Inspection(op));
+        self.ask(op, attempt, Question::Build, work);
+    }
+
     fn inspect(&mut self, op: OpId, namespace: Namespace, subject: Subject, question: Question) {
         let (kind, label) = match &subject {
             Subject::Schema(module) => ("module", &**module),
             Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => ("job", &*spec.full_name),
             Subject::StoreSchema(kind) => ("store", kind.name()),
             Subject::StoreOptions(spec) | Subject::StoreTrial(spec) => ("store", spec.id.kind.name()),
+            Subject::PipelineSchema(kind) => ("discoverer", kind.name()),
+            Subject::PipelineOptions(spec) | Subject::PipelineTrial(spec) => ("discoverer", spec.id().kind.name()),
         };
         let topic = Identity::new(namespace, [kind, label]);
         let attempt = self.desk.containment.start_another(topic, label, Work::Inspection(op));
@@ -150,9 +193,8 @@ impl Manager {
                 return desk.kernel.staged(op);
             }
             (Question::Build, outcome) => {
-                let draft = desk.kernel.command(op).and_then(Request::store_draft_mut);
-                if let (Some(draft), Err(failure)) = (draft, outcome) {
-                    draft.built = Some(Err(failure));
+                if let (Some(place), Err(failure)) = (desk.kernel.command(op).and_then(Request::built_mut), outcome) {
+                    *place = Some(Err(failure));
                 }
                 return desk.kernel.staged(op);
             }
@@ -167,12 +209,23 @@ impl Manager {
             (Question::StoreGet, Ok(options)) => Reply::json(&options),
             (Question::StoreUserconfig, Ok(options)) => Reply::yaml(&yaml::render(&options)),
             (Question::StoreTest(id), Ok(is_live)) => self.verdict_on(&id, is_live == true),
-            (
-                Question::Schema(..) | Question::Get(_) | Question::StoreSchema(..) | Question::StoreGet,
-                Err(failure),
-            ) => failure.refusal(500),
-            (Question::Userconfig(_) | Question::StoreUserconfig, Err(failure)) => failure.refusal(400),
-            (Question::StoreTest(_), Err(Failure { kind, reason })) => match kind {
+            (Question::PipelineSchema(kind, failure), Ok(own)) => {
+                Reply::json(&form::pipeline_schema(kind, own, failure))
+            }
+            (Question::PipelineGet(spec), Ok(own)) => Reply::json(&form::pipeline(&spec.pipeline, own)),
+            (Question::PipelineUserconfig(spec), Ok(own)) => {
+                Reply::yaml(&yaml::render(&form::pipeline(&spec.pipeline, own)))
+            }
+            (Question::PipelineTest, Ok(Value::Bool(true))) => done(),
+            (Question::PipelineTest, Ok(_)) => {
+                Reply::message(200, "the pipeline is valid, but its source was not tried")
+            }
+            (Question::Schema(..) | Question::StoreSchema(..) | Question::PipelineSchema(..), Err(failure))
+            | (Question::Get(_) | Question::StoreGet | Question::PipelineGet(_), Err(failure)) => failure.refusal(500),
+            (Question::Userconfig(_) | Question::StoreUserconfig | Question::PipelineUserconfig(_), Err(failure)) => {
+                failure.refusal(400)
+            }
+            (Question::StoreTest(_) | Question::PipelineTest, Err(Failure { kind, reason })) => match kind {
                 FailureKind::Invalid | FailureKind::Permanent | FailureKind::Dependency => refusal(400, reason),
                 FailureKind::Transient | FailureKind::Credentials => refusal(422, reason),
                 FailureKind::Overdue => refusal(503, reason),

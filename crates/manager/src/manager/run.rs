@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::{Duration, Instant};
 
-use gleaner_config::StoreKind;
+use gleaner_config::{DiscovererKind, StoreKind};
 use gleaner_kernel::Load;
 use gleaner_wire::control::{ConfigFrame, Status};
 
 use super::Manager;
 use crate::job::Job;
 use crate::listing::Listing;
-use crate::request::{Author, JobRequest, Request, StoreRequest, VnodeRequest};
+use crate::request::{Author, JobRequest, PipelineRequest, Request, StoreRequest, VnodeRequest};
 use crate::sources::Sources;
 use crate::{Bundle, Effect, Exit, ModuleSpec, Wishes};
 
@@ -43,6 +43,9 @@ impl Manager {
         for kind in StoreKind::ALL {
             self.desk.create(&Listing::stores(&self.desk.settings, kind), Status::Accepted);
         }
+        for kind in DiscovererKind::ALL {
+            self.desk.create(&Listing::pipelines(&self.desk.settings, kind), Status::Accepted);
+        }
         self.apply(wishes);
         self.settle();
     }
@@ -56,11 +59,12 @@ impl Manager {
     }
 
     /// Queues an operation for each thing that differs. They get the jobs claim in this order, unless their lanes are
-    /// busy. Virtual nodes and stores come before jobs, and go after them.
-    fn apply(&mut self, Wishes { modules, jobs, vnodes, stores, broken_files }: Wishes) {
+    /// busy. Virtual nodes and stores come before jobs, and go after them. Pipelines are last.
+    fn apply(&mut self, Wishes { modules, jobs, vnodes, stores, pipelines, broken_files }: Wishes) {
         let desk = &mut self.desk;
         self.broken_files = broken_files;
-        let mut names = self.sources.replace(jobs, &modules, &desk.settings, &mut desk.effects);
+        self.sources.rewrite(jobs, &modules, desk);
+        let mut names = self.sources.decide(desk);
         let stranded = self.jobs.iter().filter(|(_, job)| !modules.contains_key(&job.spec().module));
         names.extend(stranded.map(|(name, _)| name.clone()));
         let (written, erased): (Vec<_>, _) =
@@ -75,6 +79,10 @@ impl Manager {
                 None => going.push(Request::Store(id, StoreRequest::Erase)),
             }
         }
+        going.extend(self.pipelines.rewrite(pipelines).into_iter().map(|(id, written)| match written {
+            Some(spec) => Request::compile(spec, Author::File),
+            None => Request::Pipeline(id, PipelineRequest::Erase),
+        }));
         let switch = (modules != desk.modules).then_some(Request::Switch(modules));
         let jobs = names.into_iter().map(|name| Request::Job(name, JobRequest::Follow));
         coming.into_iter().chain(switch).chain(jobs).chain(going).for_each(|request| desk.submit(request));
@@ -113,6 +121,7 @@ impl Manager {
             rotation.listed = listed;
         }
 
+        self.seal_pipelines();
         let desk = &mut self.desk;
         desk.vnodes.clear();
         desk.effects.extend(desk.stores.seal().into_iter().map(Effect::CloseStore));
@@ -192,7 +201,8 @@ impl Manager {
         let templates = templates.map(|(name, _)| Listing::module(settings, name).id);
         let vnodes = self.desk.vnodes.all().map(|it| Listing::vnode(settings, &it.vnode.name, &it.source).id);
         let stores = self.desk.stores.all().map(|it| Listing::store(settings, &it.spec).id);
+        let pipelines = self.pipelines.all.values().map(|it| Listing::pipeline(settings, &it.spec).id);
         let jobs = self.jobs.values().filter_map(Job::listing);
-        templates.chain(vnodes).chain(stores).chain(jobs.map(|listing| listing.id.clone())).collect()
+        templates.chain(vnodes).chain(stores).chain(pipelines).chain(jobs.map(|listing| listing.id.clone())).collect()
     }
 }

@@ -19,7 +19,7 @@ use gleaner_wire::control::{ConfigFrame, Reply, SourceType, Status, Uid};
 use super::Manager;
 use crate::desk::done;
 use crate::listing::Listing;
-use crate::request::{Author, Lane, StoreDraft, StoreRequest};
+use crate::request::{Author, Lane, StoreRequest, Submission};
 use crate::route::refusal;
 use crate::tenancy::Need;
 use crate::{Built, Effect, Failure, FailureKind, FullName, StoreSpec};
@@ -95,7 +95,7 @@ impl Manager {
         }
     }
 
-    fn put(&mut self, op: OpId, StoreDraft { spec, author, built }: StoreDraft) {
+    fn put(&mut self, op: OpId, Submission { spec, author, built }: Submission<StoreSpec>) {
         let entry = self.desk.stores.get(&spec.id);
         let is_moot = match author {
             Author::Caller | Author::Replay => false,

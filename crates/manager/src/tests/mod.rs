@@ -4,6 +4,7 @@ mod commands;
 mod containment;
 mod functions;
 mod ordering;
+mod pipelines;
 mod queries;
 mod retries;
 mod rotation;

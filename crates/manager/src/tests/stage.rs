@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gleaner_config::{JobFile, Node, Store, StoreId, StoreKind, Vnode};
+use gleaner_config::{JobFile, Node, PipelineFile, Store, StoreId, StoreKind, Vnode};
 use gleaner_wire::Features;
 use gleaner_wire::control::{
     Call, ConfigFrame, Function, FunctionFrame, Object, ObjectKind, Payload, Reply, SourceType, Uid,
@@ -33,6 +33,14 @@ pub(super) enum Act {
     Files(&'static [(SourceType, &'static str)]),
     /// The files now hold these Vault stores.
     Vaults(&'static [&'static str]),
+    /// The files now hold the `http` pipeline `web` of this rank, with these options, or none.
+    Seeks(Option<(SourceType, &'static str)>),
+    /// The newest search proposes these jobs for this group, given as their keys.
+    Finds(&'static str, &'static [&'static str]),
+    /// It has found all there is, or its source fails or is back.
+    Completes,
+    Falters,
+    Recovers,
     /// The files now hold these virtual nodes.
     Hosts(&'static [&'static str]),
     Switch(&'static str, bool),
@@ -95,6 +103,7 @@ struct Collectors {
     pondering: Option<Vec<AttemptId>>,
     objection: Option<FailureKind>,
     invoked: Vec<AttemptId>,
+    searches: Vec<AttemptId>,
     /// With the option `v`, which is all that sets one store apart from another.
     builds: BTreeMap<AttemptId, u8>,
 }
@@ -134,6 +143,17 @@ fn vault(keys: &&str) -> (Store, Source) {
     let node = Node::from_yaml(keys.as_bytes()).unwrap();
     let id = StoreId::new(StoreKind::Vault, node.get("name").and_then(Node::as_str).unwrap()).unwrap();
     (Store::new(id, &node), Source { kind: SourceType::User, text: "a file".into() })
+}
+
+fn pipeline((kind, options): (SourceType, &str)) -> PipelineSpec {
+    let text = format!("discoverer: {{ http: {{ {options} }} }}\nservices: [{{ id: kiln, match: a }}]");
+    let pipeline = PipelineFile::parse("web".as_ref(), text.as_bytes()).unwrap().pipeline.unwrap();
+    PipelineSpec { pipeline, source: Source { kind, text: kind.word().into() } }
+}
+
+pub(super) fn group(key: &str, jobs: &[&str]) -> Group {
+    let jobs = jobs.iter().map(|keys| proposal(SourceType::Discovered, keys).job).collect();
+    Group { key: key.to_owned(), source: format!("item={key}"), jobs }
 }
 
 fn offers(names: &[&str]) -> Vec<Offer> {
@@ -207,6 +227,11 @@ impl Stage {
         self.handle(Event::Call(Call { uid: self.uid(), timeout, function, args, source, payload }));
     }
 
+    /// From the newest search.
+    pub(super) fn report(&mut self, finding: Finding) {
+        self.handle(Event::Found(*self.collectors.searches.last().unwrap(), finding));
+    }
+
     fn uid(&self) -> Uid {
         Uid::new(&self.calls.to_string()).unwrap()
     }
@@ -226,6 +251,11 @@ impl Stage {
             Act::SameUid => return self.calls -= 1,
             Act::Files(jobs) => self.edit(|all| all.jobs = jobs.iter().map(|job| proposal(job.0, job.1)).collect()),
             Act::Vaults(vaults) => self.edit(|all| all.stores = vaults.iter().map(vault).collect()),
+            Act::Seeks(file) => self.edit(|all| all.pipelines = file.into_iter().map(pipeline).collect()),
+            Act::Finds(key, jobs) => return self.report(Finding::Groups(vec![group(key, jobs)])),
+            Act::Completes => return self.report(Finding::Complete),
+            Act::Falters => return self.report(Finding::Failing(Failure::new(FailureKind::Transient, "why"))),
+            Act::Recovers => return self.report(Finding::Recovered),
             Act::Hosts(hosts) => self.edit(|all| all.vnodes = hosts.iter().map(host).collect()),
             Act::Switch(name, true) => self.edit(|all| all.modules.extend([module(name)])),
             Act::Switch(name, false) => self.edit(|all| all.modules.retain(|other, _| other != name)),
@@ -294,7 +324,8 @@ impl Stage {
             Effect::Publish(ConfigFrame::Create(id, object)) => {
                 let told = about(&id, format!("create {}", object.status.word()));
                 // Every run begins with these.
-                let is_routine = object.kind == ObjectKind::Template && id.contains("secretstore");
+                let is_routine =
+                    object.kind == ObjectKind::Template && (id.contains("secretstore") || id.contains(":sd:"));
                 self.objects.insert(id, object);
                 return (!is_routine).then_some(told);
             }
@@ -313,7 +344,8 @@ impl Stage {
             Effect::Rehome(generation, home) => about(&generation.job, format!("move to {}", home.hostname)),
             Effect::Retire(generation) if self.collectors.spent.contains(&generation) => return None,
             Effect::Retire(generation) => about(&generation.job, "retire"),
-            Effect::Inspect(..) | Effect::Build(..) => return None,
+            Effect::Inspect(..) | Effect::Build(..) | Effect::Compile(..) => return None,
+            Effect::Search(..) => "search".to_owned(),
             Effect::OpenStore(id, _) => about(&id.name, "open"),
             Effect::CloseStore(id) => about(&id.name, "close"),
             Effect::Invoke(_, Invocation { bundle: Bundle::Module(_), .. }) => "module invoke".to_owned(),
@@ -342,7 +374,9 @@ impl Stage {
 
 impl Collectors {
     fn respond(&mut self, effect: &Effect) -> Option<Event> {
-        if let Effect::Build(id, spec) = effect {
+        if let Effect::Compile(id, _) = effect {
+            self.builds.insert(*id, 0);
+        } else if let Effect::Build(id, spec) = effect {
             self.builds.insert(*id, spec.options.get("v").and_then(|v| v.as_str()?.parse().ok()).unwrap_or(0));
         }
         match effect {
@@ -352,11 +386,13 @@ impl Collectors {
             }
             Effect::Install(generation, _) => self.installed = Some(generation.clone()),
             Effect::Retire(generation) => return self.end(Event::Released(generation.clone(), Parting::Clean)),
-            Effect::Inspect(id, _) | Effect::Build(id, _) => match &mut self.pondering {
+            Effect::Inspect(id, _) | Effect::Build(id, _) | Effect::Compile(id, _) => match &mut self.pondering {
                 Some(held) => held.push(*id),
                 None => return Some(self.inspected(*id)),
             },
             Effect::Invoke(id, _) => self.invoked.push(*id),
+            Effect::Search(id, ..) => self.searches.push(*id),
+            Effect::Abandon(id) if self.searches.contains(id) => return self.end(Event::Searched(*id)),
             Effect::Abandon(id) if self.invoked.contains(id) => {
                 return self.end(Event::Returned(*id, Returned::Dropped));
             }

@@ -1,0 +1,61 @@
+//! Telling when two jobs would read the same thing.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gleaner_config::Node;
+
+/// A module, and the `url` or `address` of a job of it, in one spelling and without the login.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Endpoint(Arc<str>);
+
+impl Endpoint {
+    /// The options may hold references, so this cannot be left to a parser of URLs.
+    pub(crate) fn of(module: &str, options: &Node) -> Option<Self> {
+        let text = ["url", "address"].into_iter().find_map(|key| options.get(key)?.as_str())?.trim();
+        let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
+        // A reference in the login may hold a slash.
+        let rest = rest.split_once("}@").map_or(rest, |(_, rest)| rest);
+        let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let (scheme, authority) = (scheme.to_ascii_lowercase(), authority.rsplit('@').next()?.to_ascii_lowercase());
+        let (host, port) = match (authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')), &*scheme) {
+            (Some(both), _) => both,
+            (None, "http") => (&*authority, "80"),
+            (None, "https") => (&*authority, "443"),
+            (None, _) => (&*authority, ""),
+        };
+        let host = if host == "localhost" { "127.0.0.1" } else { host };
+        let path = path.split('#').next()?.trim_start_matches('/');
+        (!text.is_empty()).then(|| Self(format!("{module} {scheme}://{host}:{port}/{path}").into()))
+    }
+}
+
+/// Its query may hold a key.
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Endpoint")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn one_endpoint_has_many_spellings() {
+        let of = |url: &str| Endpoint::of("kiln", &json!({ "url": url }).into()).unwrap();
+        let same = ["http://127.0.0.1:80/m?a=1", "HTTP://LocalHost/m?a=1#top", "http://u:p@w@localhost/m?a=1"];
+        for url in same.into_iter().chain(["http://u:${file:/run/key}@127.0.0.1/m?a=1"]) {
+            assert_eq!(of(url), of(same[0]), "{url}");
+        }
+        for url in ["http://127.0.0.1/m", "http://127.0.0.1/m?a=2", "http://127.0.0.1/M?a=1", "https://127.0.0.1/m?a=1"]
+        {
+            assert_ne!(of(url), of(same[0]), "{url}");
+        }
+        assert_eq!((of("http://[::1]"), of("localhost:6379")), (of("http://[::1]:80/"), of("127.0.0.1:6379")));
+        assert_ne!(Endpoint::of("mill", &json!({ "url": same[0] }).into()), Some(of(same[0])));
+        assert_eq!(Endpoint::of("kiln", &json!({ "url": "" }).into()), None);
+    }
+}
