@@ -13,6 +13,7 @@ mod rules;
 mod shard;
 mod sink;
 mod sources;
+mod stock;
 mod surroundings;
 mod target;
 mod value;
@@ -21,6 +22,7 @@ pub use crate::drive::Report;
 pub use crate::error::Error;
 pub use crate::pipeline::Pipeline;
 pub use crate::sink::Proposals;
+pub use crate::stock::STOCK;
 pub use crate::surroundings::{Process, Surroundings};
 
 #[cfg(test)]

@@ -112,6 +112,7 @@ impl Control {
             Message::Input(Input::Skipped { keyword }) => warn!(keyword, "skipped a line of input that makes no sense"),
             Message::Input(Input::Quit) => self.receive(Message::End(Ending::Asked("QUIT"))),
             Message::Event(event) => self.handle(event),
+            Message::Awaited(event, _receipt) => self.handle(event),
             Message::Files(Change::Changed(wishes)) => self.wish(wishes, Event::Changed),
             Message::Files(Change::Reloaded(Loaded { wishes, is_enabled: true, .. })) => {
                 self.wish(wishes, Event::Rotate);
@@ -153,6 +154,8 @@ impl Control {
                 Effect::Build(id, spec) => jobs.build_store(id, spec),
                 Effect::OpenStore(id, built) => jobs.open_store(id, built),
                 Effect::CloseStore(id) => jobs.close_store(&id),
+                Effect::Compile(id, spec) => jobs.build_pipeline(id, spec),
+                Effect::Search(id, spec, built) => jobs.search(id, spec, built),
                 Effect::Invoke(id, invocation) => jobs.invoke(id, invocation),
                 Effect::Abandon(id) => jobs.abandon(id),
                 Effect::Remember(job) => worked.remember(job),

@@ -4,6 +4,7 @@ use gleaner_manager::{Event, Exit};
 use gleaner_runtime::budget::{Budget, Cost, Limit, Permit, Policy, Queue, Rejected};
 use gleaner_runtime::{Error, Stall};
 use gleaner_wire::control::{Flaw, Input};
+use tokio::sync::oneshot;
 
 use crate::files::Change;
 
@@ -17,6 +18,8 @@ const NEWS: usize = 4_000_000;
 pub(crate) enum Message {
     Input(Input),
     Event(Event),
+    /// Its sender waits until the receipt is dropped.
+    Awaited(Event, oneshot::Sender<()>),
     Files(Change),
     Stall(Stall),
     /// It is time for a sample of the charts about the plugin.

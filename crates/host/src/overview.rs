@@ -82,10 +82,10 @@ fn rows(census: &Census, [accepted_frames, refused_frames]: [u64; 2]) -> [Row; 7
     let row = |name, title, units, values: &[_]| Row { name, title, units, values: values.to_vec() };
     let n = |count: usize| count as u64;
     [
-        row("jobs", "Jobs by state, and files and stores that are broken", "jobs", &[
+        row("jobs", "Jobs by state, and the files, stores and pipelines that fail", "jobs", &[
             ("accepted", n(census.accepted)), ("running", n(census.running)), ("failed", n(census.failed)),
             ("disabled", n(census.disabled)), ("broken_files", n(census.broken_files)),
-            ("failed_stores", n(census.failed_stores)),
+            ("failed_stores", n(census.failed_stores)), ("failed_pipelines", n(census.failed_pipelines)),
         ]),
         row("attempts", "Collector code by state", "attempts", &[
             ("probing", n(attempts.probing)), ("admitted", n(attempts.admitted)),
@@ -126,6 +126,6 @@ mod tests {
         daemon.read(output.drain().as_bytes()).unwrap();
         assert!(daemon.live().all(|(id, chart)| id.starts_with("netdata.p_d_") && chart.sampled));
         let values = daemon.chart("netdata.p_d_jobs").unwrap().dimensions.iter().map(|line| line.value().unwrap());
-        assert_eq!(values.collect::<Vec<_>>(), [0.0, 3.0, 2.0, 0.0, 1.0, 4.0]);
+        assert_eq!(values.collect::<Vec<_>>(), [0.0, 3.0, 2.0, 0.0, 1.0, 4.0, 0.0]);
     }
 }

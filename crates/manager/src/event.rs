@@ -280,6 +280,8 @@ pub enum Notice {
     Outdated,
     /// It will not run, because this configuration has the same full name and a better claim to it.
     Displaced(Arc<JobSpec>),
+    /// It was discovered, and is an alternative to the job of another target.
+    Reserve,
     /// It was discovered and will not run, because this job, which a person has configured, reads the same endpoint.
     Redundant(FullName),
     /// A configuration has failed its probe.

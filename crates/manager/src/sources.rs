@@ -56,7 +56,7 @@ struct Contest {
     found: BTreeMap<u64, Vec<Arc<JobSpec>>>,
     /// The alternatives of the best rank, in written order.
     winners: Vec<Arc<JobSpec>>,
-    /// Those that the operator has been told will not run.
+    /// Those that the operator has been told may not run.
     losers: Vec<Arc<JobSpec>>,
 }
 
@@ -210,6 +210,8 @@ impl Contest {
                 None => {
                     specs.extend_from_slice(alternatives);
                     rivals += 1;
+                    // Once for the name is enough.
+                    losers.extend((rivals == 2).then(|| (alternatives[0].clone(), Notice::Reserve)));
                 }
             }
         }

@@ -73,6 +73,8 @@ impl Home {
 
     pub(crate) fn command_of(&self, plugin: &Path) -> Command {
         let (mut command, root) = (Command::new(plugin), self.0.path());
+        // Without this folder, the built-in pipelines would look for the services of this machine.
+        fs::create_dir_all(root.join("stock").join(plugin.file_name().unwrap())).unwrap();
         command.arg("1").current_dir(root).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env_clear().env("NETDATA_VERSION", "v2.11.0").env("NETDATA_LIB_DIR", root);
         command.env("NETDATA_USER_CONFIG_DIR", root.join("etc")).env("NETDATA_STOCK_CONFIG_DIR", root.join("stock"));

@@ -13,6 +13,9 @@ use crate::Launch;
 /// The plugin whose data files, such as profiles, are read after our own.
 const GO_D: &str = "go.d";
 
+/// Where the stock files that are compiled in seem to be.
+pub(super) const BUILT_IN: &str = "(built in)";
+
 /// The places that hold configuration. They are fixed for the life of the process.
 pub(super) struct Layout {
     pub(super) plugin: String,
@@ -39,13 +42,13 @@ impl Layout {
         Self { plugin: launch.plugin.clone(), roots, modules, watch_paths: watch_paths.collect() }
     }
 
-    /// What the dashboard shows as the origin of whatever is written in the file at `path`.
+    /// What the dashboard shows as the origin of whatever is written in the file at `path`, which follows `prefix`.
     pub(super) fn source(&self, prefix: &str, path: &Path) -> Source {
         let kind = match self.roots.origin_of(path) {
-            Origin::User => SourceType::User,
-            Origin::Stock => SourceType::Stock,
+            Origin::User if !path.starts_with(BUILT_IN) => SourceType::User,
+            Origin::User | Origin::Stock => SourceType::Stock,
         };
-        Source { kind, text: format!("{prefix}file={}", path.display()).into() }
+        Source { kind, text: format!("{prefix}{}", path.display()).into() }
     }
 }
 

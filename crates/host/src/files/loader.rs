@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use gleaner_config::{Job, JobFile, MainFile, Origin, Store, StoreFile, StoreId, Vnode, VnodeFile};
-use gleaner_manager::{ModuleSpec, Proposal, Source, Wishes};
+use gleaner_config::{
+    DiscovererKind, Job, JobFile, MainFile, Origin, PipelineFile, Store, StoreFile, StoreId, Vnode, VnodeFile,
+};
+use gleaner_manager::{ModuleSpec, PipelineSpec, Proposal, Source, Wishes};
 use gleaner_runtime::Context;
 use gleaner_wire::control::SourceType;
 use tracing::Level;
 
 use super::disk::{self, Disk};
-use super::layout::Layout;
+use super::layout::{BUILT_IN, Layout};
 use super::memory::{Remarks, Shelf, at};
 use super::survey::{Role, Sighting, Snapshot, survey};
 use super::watches::Watches;
@@ -39,6 +41,7 @@ pub(crate) struct Loader {
     jobs: Shelf<JobFile>,
     vnodes: Shelf<VnodeFile>,
     stores: Shelf<StoreFile>,
+    pipelines: Shelf<PipelineFile>,
     remarks: Remarks,
 }
 
@@ -55,6 +58,7 @@ impl Loader {
             jobs: Shelf::default(),
             vnodes: Shelf::default(),
             stores: Shelf::default(),
+            pipelines: Shelf::default(),
             remarks: Remarks::default(),
         }
     }
@@ -94,12 +98,23 @@ impl Loader {
             let wishes = Wishes { broken_files: self.main.broken(), ..Wishes::default() };
             return Loaded { wishes, is_enabled: false, watch: main.watch };
         };
-        let mut jobs = self.propose_jobs(&modules, everything);
+        let pipelines = self.gather_pipelines(everything);
+        let mut jobs = self.propose_jobs(&modules, &pipelines, everything);
         self.keep_chosen_jobs(&mut jobs);
         let (vnodes, stores) = (self.gather_vnodes(everything), self.gather_stores(everything));
-        let shelves = [self.main.broken(), self.jobs.broken(), self.vnodes.broken(), self.stores.broken()];
+        let shelves = [
+            self.main.broken(),
+            self.jobs.broken(),
+            self.vnodes.broken(),
+            self.stores.broken(),
+            self.pipelines.broken(),
+        ];
         let broken_files = shelves.iter().sum::<usize>() + self.report_unlisted();
-        Loaded { wishes: Wishes { modules, jobs, vnodes, stores, broken_files }, is_enabled: true, watch: main.watch }
+        Loaded {
+            wishes: Wishes { modules, jobs, vnodes, stores, pipelines, broken_files },
+            is_enabled: true,
+            watch: main.watch,
+        }
     }
 
     /// Returns `None` if the plugin is not to run at all.
@@ -127,7 +142,7 @@ impl Loader {
         None
     }
 
-    fn propose_jobs(&mut self, modules: &Modules, everything: bool) -> Vec<Proposal> {
+    fn propose_jobs(&mut self, modules: &Modules, pipelines: &[PipelineSpec], everything: bool) -> Vec<Proposal> {
         // Stock jobs guess at services on localhost, and in a cluster that is only the agent's own pod.
         let may_guess = !self.launch.in_kubernetes();
         let is_module_file = |path| {
@@ -138,14 +153,14 @@ impl Loader {
                 modules.contains_key(name) && (may_guess || self.layout.roots.origin_of(path) == Origin::User)
             }
             Role::Watched(path) => !is_module_file(path.as_path()),
-            Role::Main | Role::Vnodes(_) | Role::Stores(..) | Role::Unlisted(_) => false,
+            Role::Main | Role::Vnodes(_) | Role::Stores(..) | Role::Pipeline(_) | Role::Unlisted(_) => false,
         });
         self.jobs.update(files, everything);
 
         let mut proposals = Vec::new();
         for (role, path, file) in self.jobs.good() {
             let is_watched = matches!(role, Role::Watched(_));
-            let reader = if is_watched { "discoverer=file_watcher," } else { "discoverer=file_reader," };
+            let reader = if is_watched { "discoverer=file_watcher,file=" } else { "discoverer=file_reader,file=" };
             let source = self.layout.source(reader, path);
             for job in &file.jobs {
                 if modules.contains_key(&job.module) {
@@ -157,7 +172,15 @@ impl Loader {
             }
         }
         let has_no_file = |name: &&String| !self.applied.contains_key(&Role::Module((*name).clone()));
-        proposals.extend(modules.keys().filter(|_| may_guess).filter(has_no_file).map(|name| implicit_job(name)));
+        // A rule that looks for the service finds it at its default address too, and under another name.
+        let built_in = pipelines
+            .iter()
+            .filter(|it| it.source.text.starts_with(BUILT_IN) && it.id().kind == DiscovererKind::Listeners);
+        let is_unsought =
+            |name: &&String| built_in.clone().flat_map(|it| &it.pipeline.rules).all(|rule| rule.id != **name);
+        proposals.extend(
+            modules.keys().filter(|_| may_guess).filter(has_no_file).filter(is_unsought).map(|name| implicit_job(name)),
+        );
         proposals
     }
 
@@ -181,7 +204,7 @@ impl Loader {
         self.vnodes.update(self.applied.iter().filter(|(role, _)| matches!(role, Role::Vnodes(_))), everything);
         let mut vnodes = Vec::<(Vnode, Source)>::new();
         for (_, path, file) in self.vnodes.good() {
-            let source = self.layout.source("", path);
+            let source = self.layout.source("file=", path);
             for (vnode, line) in &file.vnodes {
                 match vnodes.iter().find_map(|(first, source)| Some((first.clashes_with(vnode)?, first, source))) {
                     None => vnodes.push((vnode.clone(), source.clone())),
@@ -200,7 +223,7 @@ impl Loader {
         self.stores.update(self.applied.iter().filter(|(role, _)| matches!(role, Role::Stores(..))), everything);
         let mut stores = BTreeMap::<&StoreId, (Store, Source)>::new();
         for (_, path, file) in self.stores.good() {
-            let source = self.layout.source("", path);
+            let source = self.layout.source("file=", path);
             for (store, line) in &file.stores {
                 match stores.get(&store.id) {
                     None => _ = stores.insert(&store.id, (store.clone(), source.clone())),
@@ -214,6 +237,31 @@ impl Loader {
             }
         }
         stores.into_values().collect()
+    }
+
+    /// Of two pipelines with one identity, the user's beats a stock one, and among equals the first keeps its place.
+    fn gather_pipelines(&mut self, everything: bool) -> Vec<PipelineSpec> {
+        let is_wanted = |(role, _): &(&Role, _)| matches!(role, Role::Pipeline(_)) && !self.launch.terminal;
+        self.pipelines.update(self.applied.iter().filter(is_wanted), everything);
+        let mut pipelines = BTreeMap::<_, PipelineSpec>::new();
+        for (path, pipeline) in
+            self.pipelines.good().filter_map(|(_, path, file)| Some((path, file.pipeline.as_ref()?)))
+        {
+            let (id, source) = (&pipeline.id, self.layout.source("", path));
+            match pipelines.get(id) {
+                // A cluster's containers are its pods, which the node's engine would give a second time.
+                _ if id.kind == DiscovererKind::Docker
+                    && source.kind == SourceType::Stock
+                    && self.launch.in_kubernetes() => {}
+                Some(first) if first.source.kind > source.kind => {}
+                Some(first) if first.source.kind == source.kind => {
+                    let why = format!("`{id}` is defined already, in {} (the pipeline is left out)", first.source.text);
+                    self.remarks.say(Level::WARN, at(path, None, why));
+                }
+                Some(_) | None => _ = pipelines.insert(id, PipelineSpec { pipeline: pipeline.clone(), source }),
+            }
+        }
+        pipelines.into_values().collect()
     }
 
     /// Returns how many directories could not be listed.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use gleaner_config::{Error, Job, JobFile, MainFile, StoreFile, VnodeFile, Warning};
+use gleaner_config::{Error, Job, JobFile, MainFile, PipelineFile, StoreFile, VnodeFile, Warning};
 use tracing::{Level, error, info, warn};
 
 use super::survey::{Role, Sighting};
@@ -79,6 +79,14 @@ impl Format for StoreFile {
 
     fn fill_gaps(&mut self, _: Option<Self>) -> bool {
         !self.rejected.is_empty()
+    }
+}
+
+impl Format for PipelineFile {
+    const WITHOUT_IT: &str = "the file's pipeline does not run";
+
+    fn understand(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+        Self::parse(path, bytes).inspect(|file| log_warnings(path, &file.warnings))
     }
 }
 

@@ -13,7 +13,7 @@ use std::{fs, io};
 use gleaner_config::{Glob, StoreFile, VnodeFile, read_file};
 
 use super::disk::Disk;
-use super::layout::{Layout, Step};
+use super::layout::{BUILT_IN, Layout, Step};
 use super::watches::{Interest, Watches};
 
 /// As many symbolic links as Linux follows in one path.
@@ -31,6 +31,8 @@ pub(super) enum Role {
     Vnodes(PathBuf),
     /// With the place of its root in the order of search.
     Stores(usize, PathBuf),
+    /// With the name of its file, which only one root can have.
+    Pipeline(OsString),
     /// A directory that could not be listed.
     Unlisted(PathBuf),
 }
@@ -71,6 +73,10 @@ pub(super) fn survey(layout: &Layout, previous: &Snapshot, disk: &mut Disk, watc
         survey.vnodes(&dir, &mut BTreeSet::new());
     }
     roots.iter().enumerate().for_each(|(place, root)| survey.stores(place, &root.join(plugin).join("ss")));
+    roots.iter().for_each(|root| survey.pipelines(&root.join(plugin).join("sd")));
+    if survey.find(&roots.stock().join(plugin)).is_none() {
+        survey.built_in();
+    }
     watch_paths.iter().for_each(|steps| survey.expand(Path::new(""), steps));
     survey.watches.forget_unused();
     survey.disk.rest();
@@ -124,6 +130,23 @@ impl Survey<'_> {
         }
     }
 
+    fn pipelines(&mut self, dir: &Path) {
+        for path in self.list(dir, None).into_iter().filter(|path| path.extension() == Some("conf".as_ref())) {
+            let role = Role::Pipeline(path.file_name().unwrap_or_default().to_owned());
+            if !self.found.contains_key(&role) {
+                self.read_if_file(role, &path);
+            }
+        }
+    }
+
+    fn built_in(&mut self) {
+        for (name, text) in gleaner_discovery::STOCK {
+            let (path, content) = (Path::new(BUILT_IN).join(name), Ok(text.as_bytes().into()));
+            let sighting = Sighting { real: path.clone(), path, modified: None, content };
+            self.found.entry(Role::Pipeline(name.into())).or_insert(sighting);
+        }
+    }
+
     fn expand(&mut self, path: &Path, steps: &[Step]) {
         match steps {
             [Step::Literal(name), rest @ ..] => self.expand(&path.join(name), rest),
@@ -174,8 +197,8 @@ impl Survey<'_> {
 
     fn keep_previous(&mut self, dir: &Path, cause: &io::Error) {
         for (role, sighting) in self.previous {
-            if matches!(role, Role::Watched(path) | Role::Vnodes(path) | Role::Stores(_, path) if path.starts_with(dir))
-            {
+            let is_listed = matches!(role, Role::Watched(_) | Role::Vnodes(_) | Role::Stores(..) | Role::Pipeline(_));
+            if is_listed && sighting.path.starts_with(dir) {
                 self.found.entry(role.clone()).or_insert_with(|| sighting.clone());
             }
         }

@@ -143,7 +143,8 @@ impl Watching {
 }
 
 fn are_equal(old: &Wishes, new: &Wishes) -> bool {
-    let Wishes { modules, jobs, vnodes, stores, broken_files } = old;
-    (modules, vnodes, stores, broken_files) == (&new.modules, &new.vnodes, &new.stores, &new.broken_files)
+    let Wishes { modules, jobs, vnodes, stores, pipelines, broken_files } = old;
+    (modules, vnodes, stores, pipelines, broken_files)
+        == (&new.modules, &new.vnodes, &new.stores, &new.pipelines, &new.broken_files)
         && jobs.iter().map(|it| (&it.job, &it.source)).eq(new.jobs.iter().map(|it| (&it.job, &it.source)))
 }

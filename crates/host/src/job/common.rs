@@ -1,10 +1,11 @@
 //! What all the collector code of one run has in common, and how a job's options become a collector.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
 use std::sync::Arc;
 
 use gleaner_charts::{Origin, Samples};
-use gleaner_config::{Node, Warning};
+use gleaner_config::Node;
 use gleaner_manager::{Event, Failure, FailureKind, JobSpec, Source};
 use gleaner_net::{HttpOptions, Net};
 use gleaner_runtime::{Clock, Context};
@@ -30,7 +31,7 @@ pub(super) struct Common {
     pub(super) clock: Clock,
     pub(super) mailbox: Mailbox,
     pub(super) resolver: Resolver,
-    net: Net,
+    pub(super) net: Net,
     shared: Arc<Shared>,
     /// The warnings about options that have been logged, so that a retry does not repeat them.
     warned: Monitor<HashSet<String>>,
@@ -122,19 +123,17 @@ impl Common {
     pub(super) fn configure(&self, spec: &JobSpec, options: &Node) -> Result<Blueprint, Failure> {
         let (blueprint, warnings) = guard::call(|| self.modules[&*spec.module].configure(options))?
             .map_err(|error| Failure::new(FailureKind::Invalid, journal::on_line(error.line(), &error)))?;
-        self.warn_once(&spec.source, &warnings);
+        warnings.iter().for_each(|warning| self.warn_once(&spec.source, warning.line(), warning));
         Ok(blueprint)
     }
 
-    pub(super) fn warn_once(&self, source: &Source, warnings: &[Warning]) {
-        for warning in warnings {
-            let (text, mut warned) = (journal::on_line(warning.line(), warning), self.warned.lock());
-            if warned.len() == MOST_WARNINGS {
-                warned.clear();
-            }
-            if warned.insert(format!("{} {text}", source.text)) {
-                tracing::warn!("{text}");
-            }
+    pub(super) fn warn_once(&self, source: &Source, line: Option<u32>, warning: impl Display) {
+        let (text, mut warned) = (journal::on_line(line, warning), self.warned.lock());
+        if warned.len() == MOST_WARNINGS {
+            warned.clear();
+        }
+        if warned.insert(format!("{} {text}", source.text)) {
+            tracing::warn!("{text}");
         }
     }
 }

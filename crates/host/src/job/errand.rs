@@ -1,12 +1,13 @@
-//! Work that runs once and gives one answer: inspections, builds of stores, and calls of Functions.
+//! Work that the manager starts and can abandon, and that reports its end: inspections, builds, calls of Functions, and searches.
 
 use std::sync::Arc;
 use std::thread;
 
 use gleaner_charts::Samples;
 use gleaner_config::Node;
+use gleaner_discovery::Pipeline;
 use gleaner_manager::{
-    AttemptId, Built, Event, Failure, FailureKind, Invocation, JobSpec, Returned, StoreSpec, Subject,
+    AttemptId, Built, Event, Failure, FailureKind, Invocation, JobSpec, PipelineSpec, Returned, StoreSpec, Subject,
 };
 use gleaner_runtime::{Context, Operation};
 use gleaner_secrets::{Scope, Scrubber, Store};
@@ -16,13 +17,13 @@ use tracing::{Instrument, Span};
 
 use super::common::Common;
 use super::offers::Serving;
-use super::{guard, journal, stores};
+use super::{guard, journal, searches, stores};
 
 /// An errand that has not ended.
 pub(super) struct Errand {
     pub(super) operation: Operation,
-    /// The group of an inspection, and the span that says whose it is.
-    pub(super) inspection: Option<(Context, Span)>,
+    /// The group of any but a call, and the span that says whose it is.
+    pub(super) apart: Option<(Context, Span)>,
 }
 
 /// Tells the manager how an errand ended when it is dropped, however that comes about.
@@ -49,28 +50,52 @@ pub(super) fn inspect(common: &Arc<Common>, group: Context, id: AttemptId, subje
         Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) => journal::span(spec),
         Subject::StoreSchema(kind) => journal::store_span(kind),
         Subject::StoreOptions(spec) | Subject::StoreTrial(spec) => journal::store_span(&spec.id),
+        Subject::PipelineSchema(_) => Span::none(),
+        Subject::PipelineOptions(spec) | Subject::PipelineTrial(spec) => journal::pipeline_span(spec),
     };
     let dropped = Event::Inspected(id, Err(Failure::new(FailureKind::Transient, "the inspection was abandoned")));
     let (owned, own_group) = (common.clone(), group.clone());
     let work = async move { Event::Inspected(id, examine(&owned, &own_group, &subject, stores).await) };
-    let operation = start(common, &group, "inspection", dropped, work.instrument(span.clone()));
-    Errand { operation, inspection: Some((group, span)) }
+    start_apart(common, group, span, dropped, work)
 }
 
-pub(super) fn build(common: &Arc<Common>, runner: &Context, id: AttemptId, spec: Arc<StoreSpec>) -> Errand {
-    let (group, span) = (runner.child("build"), journal::store_span(&spec.id));
+pub(super) fn build_store(common: &Arc<Common>, runner: &Context, id: AttemptId, spec: Arc<StoreSpec>) -> Errand {
+    let (owned, owner, span) = (common.clone(), runner.clone(), journal::store_span(&spec.id));
+    build(common, runner, id, span, async move {
+        let store = stores::build(&owned, &spec, &owner).await?;
+        Ok(Built { fingerprint: store.fingerprint(), value: Arc::new(store) })
+    })
+}
+
+pub(super) fn build_pipeline(common: &Arc<Common>, runner: &Context, id: AttemptId, spec: Arc<PipelineSpec>) -> Errand {
+    let (owned, span) = (common.clone(), journal::pipeline_span(&spec));
+    build(common, runner, id, span, async move {
+        Ok(Built { fingerprint: Default::default(), value: Arc::new(searches::build(&owned, &spec)?) })
+    })
+}
+
+fn build(
+    common: &Arc<Common>,
+    runner: &Context,
+    id: AttemptId,
+    span: Span,
+    work: impl Future<Output = Result<Built, Failure>> + Send + 'static,
+) -> Errand {
     let dropped = Event::Built(id, Err(Failure::new(FailureKind::Transient, "the build was abandoned")));
-    let (owned, runner) = (common.clone(), runner.clone());
-    let work = async move {
-        Event::Built(
-            id,
-            stores::build(&owned, &spec, &runner)
-                .await
-                .map(|it| Built { fingerprint: it.fingerprint(), value: Arc::new(it) }),
-        )
-    };
-    let operation = start(common, &group, "build", dropped, work.instrument(span.clone()));
-    Errand { operation, inspection: Some((group, span)) }
+    start_apart(common, runner.child("build"), span, dropped, async move { Event::Built(id, work.await) })
+}
+
+pub(super) fn search(
+    common: &Arc<Common>,
+    group: Context,
+    id: AttemptId,
+    spec: Arc<PipelineSpec>,
+    built: Built,
+) -> Errand {
+    let pipeline: Arc<Pipeline> = built.value.downcast().expect("the manager hands back what it was given");
+    let (owned, own_group, span) = (common.clone(), group.clone(), journal::pipeline_span(&spec));
+    let work = async move { match searches::run(&owned, id, &spec, &pipeline, &own_group).await {} };
+    start_apart(common, group, span, Event::Searched(id), work)
 }
 
 pub(super) fn invoke(common: &Arc<Common>, serving: Serving, id: AttemptId, call: Invocation) -> Errand {
@@ -80,7 +105,7 @@ pub(super) fn invoke(common: &Arc<Common>, serving: Serving, id: AttemptId, call
         Event::Returned(id, reply.map_or(Returned::Panicked, |reply| Returned::Answer(scrubbed(reply, &scrubber))))
     };
     let operation = start(common, &group, "function", Event::Returned(id, Returned::Dropped), work.instrument(span));
-    Errand { operation, inspection: None }
+    Errand { operation, apart: None }
 }
 
 /// A refusal may quote any error. A table is the target's own data, and stays as it is.
@@ -90,6 +115,18 @@ fn scrubbed(reply: Reply, scrubber: &Scrubber) -> Reply {
         Some(reason) => Reply::message(reply.code(), &scrubber.scrub(reason)),
         None => reply,
     }
+}
+
+/// With a group and a span of its own, by which it is named if it blocks its thread.
+fn start_apart(
+    common: &Arc<Common>,
+    group: Context,
+    span: Span,
+    dropped: Event,
+    work: impl Future<Output = Event> + Send + 'static,
+) -> Errand {
+    let operation = start(common, &group, "errand", dropped, work.instrument(span.clone()));
+    Errand { operation, apart: Some((group, span)) }
 }
 
 /// Cancelling the operation drops the work.
@@ -109,7 +146,7 @@ fn start(
     operation
 }
 
-async fn examine(common: &Common, group: &Context, subject: &Subject, scope: Scope) -> Result<Value, Failure> {
+async fn examine(common: &Arc<Common>, group: &Context, subject: &Subject, scope: Scope) -> Result<Value, Failure> {
     match subject {
         Subject::Schema(module) => guard::call(|| common.modules[&**module].schema().clone()),
         Subject::Options(spec) => options(common, spec),
@@ -126,6 +163,12 @@ async fn examine(common: &Common, group: &Context, subject: &Subject, scope: Sco
         Subject::StoreTrial(spec) => {
             stores::build(common, spec, group).await?.test().await.map(Value::from).map_err(guard::secret_failure)
         }
+        Subject::PipelineSchema(kind) => Ok(Pipeline::schema(*kind)),
+        Subject::PipelineOptions(spec) => {
+            let options = &spec.pipeline.options;
+            Ok(Pipeline::options(spec.id().kind, options).unwrap_or_else(|_| as_written(options)))
+        }
+        Subject::PipelineTrial(spec) => searches::test(common, spec, group).await.map(Value::from),
     }
 }
 

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use gleaner_charts::{Loss, Lost};
-use gleaner_manager::{Failure, JobSpec, Next, Notice};
+use gleaner_manager::{Failure, JobSpec, Next, Notice, PipelineSpec};
+use gleaner_wire::control::SourceType;
 use tokio::time::Instant;
 use tracing::{Span, debug, error, info, warn};
 
@@ -26,6 +27,11 @@ pub(super) fn store_span(store: impl Display) -> Span {
     tracing::error_span!("store", store = %store)
 }
 
+/// The same for a pipeline of service discovery.
+pub(super) fn pipeline_span(spec: &PipelineSpec) -> Span {
+    tracing::error_span!("pipeline", pipeline = %spec.id(), config_source = &*spec.source.text)
+}
+
 /// The file is not named, because the span names it.
 pub(super) fn on_line(line: Option<u32>, what: impl Display) -> String {
     line.map_or_else(|| what.to_string(), |line| format!("line {line}: {what}"))
@@ -39,8 +45,15 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
         Notice::Outdated => info!("restarting: its secrets or certificates have changed"),
         Notice::Displaced(owner) => {
             let JobSpec { full_name, module, name, source, .. } = &**owner;
-            warn!("not run: the name `{full_name}` belongs to the {module} job `{name}` from {}", source.text);
+            let why =
+                format!("not run: the name `{full_name}` belongs to the {module} job `{name}` from {}", source.text);
+            // Taking the name of a discovered job is the way to override it.
+            if spec.source.kind == SourceType::Discovered { info!("{why}") } else { warn!("{why}") }
         }
+        Notice::Reserve => {
+            info!("other targets give a job of this name too; only the first that passes its check runs")
+        }
+        Notice::Redundant(owner) => info!("not run: the configured job `{owner}` reads the same endpoint"),
         Notice::Failed { failure, next, expected } => {
             let next = match next {
                 Next::Alternative => "trying the next job of this name".to_owned(),

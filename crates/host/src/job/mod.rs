@@ -7,6 +7,7 @@ mod guard;
 mod journal;
 mod offers;
 mod review;
+mod searches;
 mod stores;
 mod task;
 
@@ -15,7 +16,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gleaner_config::{StoreId, Vnode};
-use gleaner_manager::{AttemptId, Built, Bundle, Event, Generation, Invocation, JobSpec, Returned, StoreSpec, Subject};
+use gleaner_manager::{
+    AttemptId, Built, Bundle, Event, Generation, Invocation, JobSpec, PipelineSpec, Returned, StoreSpec, Subject,
+};
 use gleaner_runtime::{Clock, Context, Stall, TaskSpec};
 use gleaner_secrets::Scope;
 use tokio::sync::oneshot;
@@ -143,7 +146,7 @@ impl Jobs {
     }
 
     pub(crate) fn build_store(&mut self, id: AttemptId, spec: Arc<StoreSpec>) {
-        self.errands.insert(id, errand::build(&self.common, &self.runner, id, spec));
+        self.errands.insert(id, errand::build_store(&self.common, &self.runner, id, spec));
     }
 
     pub(crate) fn open_store(&mut self, id: StoreId, built: Built) {
@@ -152,6 +155,14 @@ impl Jobs {
 
     pub(crate) fn close_store(&mut self, id: &StoreId) {
         self.stores.close(id);
+    }
+
+    pub(crate) fn build_pipeline(&mut self, id: AttemptId, spec: Arc<PipelineSpec>) {
+        self.errands.insert(id, errand::build_pipeline(&self.common, &self.runner, id, spec));
+    }
+
+    pub(crate) fn search(&mut self, id: AttemptId, spec: Arc<PipelineSpec>, built: Built) {
+        self.errands.insert(id, errand::search(&self.common, self.runner.child("search"), id, spec, built));
     }
 
     pub(crate) fn invoke(&mut self, id: AttemptId, invocation: Invocation) {
@@ -173,8 +184,11 @@ impl Jobs {
     pub(crate) fn note(&mut self, event: &Event) {
         if let Event::Released(generation, _) = event {
             self.handles.remove(generation);
-        } else if let Event::Inspected(id, _) | Event::Built(id, _) | Event::Returned(id, _) = event {
-            self.errands.remove(id);
+        } else if let Event::Inspected(id, _) | Event::Built(id, _) | Event::Returned(id, _) | Event::Searched(id) =
+            event
+        {
+            // Whatever else it has started in its group ends with it.
+            self.errands.remove(id).and_then(|errand| errand.apart).into_iter().for_each(|(group, _)| group.cancel());
         }
     }
 
@@ -184,7 +198,7 @@ impl Jobs {
         let serves = |handle: &Handle| handle.link.functions.lock().as_ref().is_some_and(|it| is_in(&it.group));
         let job = self.handles.iter().find(|(_, handle)| is_in(&handle.group) || serves(handle));
         let module = self.module_bundles.iter().find(|(_, (group, _))| is_in(group));
-        let mut inspections = self.errands.values().filter_map(|errand| errand.inspection.as_ref());
+        let mut inspections = self.errands.values().filter_map(|errand| errand.apart.as_ref());
         let span = (job.map(|(_, handle)| handle.span.clone()))
             .or_else(|| module.map(|(name, _)| journal::module_span(name)))
             .or_else(|| inspections.find(|(group, _)| is_in(group)).map(|(_, span)| span.clone()));

@@ -56,6 +56,6 @@ pub(super) async fn build(common: &Common, spec: &StoreSpec, owner: &Context) ->
     let isolated = owner.isolated("store", BLOCKING_CALLS);
     let built = Store::build(spec.id.clone(), spec.options.clone(), common.resolver.clone(), isolated).await;
     let (store, warnings) = built.map_err(guard::secret_failure)?;
-    common.warn_once(&spec.source, &warnings);
+    warnings.iter().for_each(|warning| common.warn_once(&spec.source, warning.line(), warning));
     Ok(store)
 }

@@ -138,6 +138,7 @@ fn of_several_targets_for_one_name_the_one_that_runs_stays() {
     ]);
     let mut stage = Stage::after(&[FILED, START]);
     stage.report(Finding::Groups((0..1000).map(|n| group(&n.to_string(), &[&format!("n: {n}")])).collect()));
+    assert_eq!(stage.notices, [Notice::Reserve]);
     assert_eq!(stage.play(&[&[ENABLE][..], &[DOWN; 32]].concat()).matches("probe").count(), 32);
     assert_eq!(stage.manager.census().failed, 1);
 }

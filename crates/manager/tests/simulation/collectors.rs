@@ -284,18 +284,20 @@ fn end(fate: &mut Fate, delay: Time, generation: &Generation) {
 fn inspect(fate: &mut Fate, subject: &Subject) -> Result<Value, Failure> {
     let fails = |kind| Err(Failure::new(kind, "it failed"));
     match subject {
-        Subject::Schema(_) | Subject::StoreSchema(_) => Ok(json!({ "type": "object", "properties": {} })),
+        Subject::Schema(_) | Subject::StoreSchema(_) | Subject::PipelineSchema(_) => {
+            Ok(json!({ "type": "object", "properties": {} }))
+        }
         Subject::Options(spec) | Subject::Validity(spec) | Subject::Trial(spec) if !Config::of(spec).is_valid => {
             fails(Invalid)
         }
         Subject::StoreOptions(spec) | Subject::StoreTrial(spec) if !Config::read(&spec.options).is_valid => {
             fails(Invalid)
         }
-        Subject::Options(_) | Subject::StoreOptions(_) => Ok(json!({})),
+        Subject::Options(_) | Subject::StoreOptions(_) | Subject::PipelineOptions(_) => Ok(json!({})),
         Subject::Validity(_) if fate.goes_wrong() => fails(Dependency),
         Subject::Trial(_) | Subject::StoreTrial(_) if fate.goes_wrong() => fails(Transient),
         Subject::Validity(_) | Subject::Trial(_) => Ok(Value::Null),
-        Subject::StoreTrial(_) => Ok(fate.chance(50).into()),
+        Subject::StoreTrial(_) | Subject::PipelineTrial(_) => Ok(fate.chance(50).into()),
     }
 }
 

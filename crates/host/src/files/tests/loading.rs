@@ -129,6 +129,39 @@ fn stores_come_from_every_root_and_the_first_of_two_with_one_identity_wins() {
 }
 
 #[test]
+fn a_pipeline_is_hidden_by_its_files_name_or_by_its_own() {
+    let named = |name| format!("{{name: '{name}', discoverer: {{http: }}, services: [{{id: a, match: b}}]}}");
+    let site = Site::with(&[
+        ("stock/p/sd/a.conf", &named("z")),
+        ("stock/p/sd/off.conf", &named("")),
+        ("stock/p/sd/own.conf", &named("")),
+        ("user/p/sd/off.conf", ""),
+        ("user/p/sd/other.yaml", &named("")),
+        ("user/p/sd/z.conf", &named("")),
+    ]);
+    let mut loader = site.loader(|_| {});
+    assert_eq!(told(&loader.load(false).wishes), "stock kiln, stock mill, stock http:own, user http:z");
+    site.write("user/p/sd/z.conf", "services: [");
+    assert!(told(&loader.load(false).wishes).ends_with("user http:z, 1 broken"), "the last good version stays");
+}
+
+#[test]
+fn the_built_in_pipelines_stand_in_for_a_stock_folder() {
+    let site = Site::with(&[]);
+    let pipelines = |adjust| told(&site.loader(adjust).load(false).wishes).replace("stock kiln, stock mill", "");
+    assert_eq!(pipelines(|_| {}), "");
+    std::fs::remove_dir(site.path("stock/p")).unwrap();
+    assert_eq!(pipelines(|_| {}), ", stock net_listeners:net_listeners, stock docker:docker");
+    assert_eq!(pipelines(|launch| launch.terminal = true), "");
+    let in_cluster = |launch: &mut Launch| {
+        launch.env.extend(["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"].map(|name| (name.into(), "1".into())));
+    };
+    assert_eq!(pipelines(in_cluster), "stock net_listeners:net_listeners");
+    site.write("user/p/sd/docker.conf", "disabled: yes");
+    assert_eq!(pipelines(|_| {}), ", stock net_listeners:net_listeners");
+}
+
+#[test]
 fn a_directory_that_cannot_be_listed_keeps_its_files() {
     let site = Site::with(&[("user/vnodes/a.conf", &vnode("a", 1))]);
     let mut loader = site.loader(|_| {});

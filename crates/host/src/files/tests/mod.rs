@@ -23,6 +23,8 @@ struct Site(TempDir);
 impl Site {
     fn with(files: &[(&str, &str)]) -> Self {
         let site = Self(tempfile::tempdir().unwrap());
+        // This folder turns the built-in pipelines off.
+        site.path("stock/p/any");
         files.iter().for_each(|(path, text)| site.write(path, text));
         site
     }
@@ -66,8 +68,9 @@ fn told(wishes: &Wishes) -> String {
     let jobs = wishes.jobs.iter().map(|it| format!("{} {}", it.source.kind.word(), it.job.full_name()));
     let vnodes = wishes.vnodes.iter().map(|(vnode, _)| format!("vnode {}", vnode.name));
     let stores = wishes.stores.iter().map(|(store, source)| format!("{} {}", source.kind.word(), store.id));
+    let pipelines = wishes.pipelines.iter().map(|it| format!("{} {}", it.source.kind.word(), it.id()));
     let broken = (wishes.broken_files > 0).then(|| format!("{} broken", wishes.broken_files));
-    jobs.chain(vnodes).chain(stores).chain(broken).collect::<Vec<_>>().join(", ")
+    jobs.chain(vnodes).chain(stores).chain(pipelines).chain(broken).collect::<Vec<_>>().join(", ")
 }
 
 fn vnode(hostname: &str, guid: u8) -> String {
