@@ -17,6 +17,7 @@ use crate::error::Cause;
 use crate::request::{Prepared, Request};
 use crate::response::Response;
 use crate::route::Route;
+use crate::tls::TlsSource;
 use crate::{Answer, Error, HttpOptions, Net, RedactedUrl, auth};
 
 /// The most requests in one exchange, the first included.
@@ -46,7 +47,7 @@ impl HttpClient {
         let url = RedactedUrl::new(&request.url);
         let timeout = options.timeout.0;
 
-        let mut dialer = Dialer::new(&options.tls, net, isolated);
+        let mut dialer = Dialer::new(TlsSource::Files(options.tls.clone()), net, isolated);
         if options.tls.names_a_file() {
             within(timeout, dialer.tls_config()).await.map_err(|cause| cause.at(&url))?;
         }

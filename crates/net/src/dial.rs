@@ -5,23 +5,25 @@ use std::sync::Arc;
 use gleaner_runtime::Isolated;
 use rustls::ClientConfig;
 use tokio::net::UnixStream;
+use url::Host;
 
 use crate::error::{Cause, Peer};
 use crate::route::{Endpoint, Route};
 use crate::stream::Stream;
-use crate::{Net, TlsOptions, http1, tcp, tls};
+use crate::tls::TlsSource;
+use crate::{Net, TlsMaterial, http1, tcp, tls};
 
 #[derive(Clone)]
 pub(crate) struct Dialer {
     pub(crate) net: Net,
     pub(crate) isolated: Isolated,
-    tls_options: TlsOptions,
+    tls_source: TlsSource,
     tls: Option<Arc<ClientConfig>>,
 }
 
 impl Dialer {
-    pub(crate) fn new(tls_options: &TlsOptions, net: &Net, isolated: &Isolated) -> Self {
-        Self { net: net.clone(), isolated: isolated.clone(), tls_options: tls_options.clone(), tls: None }
+    pub(crate) fn new(tls_source: TlsSource, net: &Net, isolated: &Isolated) -> Self {
+        Self { net: net.clone(), isolated: isolated.clone(), tls_source, tls: None }
     }
 
     /// The TLS configuration, which is loaded at the first call.
@@ -29,8 +31,12 @@ impl Dialer {
         if let Some(config) = &self.tls {
             return Ok(Arc::clone(config));
         }
-        let (net, options) = (self.net.clone(), self.tls_options.clone());
-        let config = self.isolated.run(move || net.0.tls.load(&options)).await??;
+        let (net, source) = (self.net.clone(), self.tls_source.clone());
+        let load = move || match source {
+            TlsSource::Files(options) => net.0.tls.load(&TlsMaterial::read(&options)?),
+            TlsSource::Given(material) => net.0.tls.load(&material),
+        };
+        let config = self.isolated.run(load).await??;
         Ok(Arc::clone(self.tls.insert(config)))
     }
 
@@ -61,6 +67,11 @@ impl Dialer {
         if !endpoint.tls {
             return Ok(stream);
         }
-        tls::handshake(self.tls_config().await?, stream, &endpoint.host, peer, http2).await
+        let config = self.tls_config().await?;
+        let alias = match (&self.tls_source, peer) {
+            (TlsSource::Given(material), Peer::Server) => material.server_name.clone().map(Host::Domain),
+            _ => None,
+        };
+        tls::handshake(config, stream, alias.as_ref().unwrap_or(&endpoint.host), peer, http2).await
     }
 }

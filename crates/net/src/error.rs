@@ -80,6 +80,8 @@ pub(crate) enum Cause {
     HalfKeyPair(&'static str, &'static str),
     #[error("cannot use {} (`{option}`): {problem}", path.display())]
     File { option: &'static str, path: PathBuf, problem: FileProblem },
+    #[error("cannot use `{0}`: {1}")]
+    Pem(&'static str, FileProblem),
     #[error("this system trusts no certificate authority; install its CA certificates, or set `tls_ca`")]
     NoSystemRoots,
 

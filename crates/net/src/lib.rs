@@ -36,7 +36,7 @@ mod stream;
 mod tcp;
 mod tls;
 
-pub use api::{Answer, ApiClient, ApiUrl, Call};
+pub use api::{Answer, ApiClient, ApiUrl, Body, Call};
 pub use body::Extent;
 pub use client::HttpClient;
 pub use error::Error;
@@ -44,3 +44,4 @@ pub use file::{read_small_file, stream_file};
 pub use net::Net;
 pub use options::{HttpOptions, TlsOptions};
 pub use redact::RedactedUrl;
+pub use tls::{Pem, TlsMaterial};

@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::RedactedUrl;
+use crate::error::Cause;
 
 /// Where to send a request, and what to put in it.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +108,14 @@ impl fmt::Debug for HttpOptions {
 impl TlsOptions {
     /// The options that name a file.
     pub const FILES: [&str; 3] = ["tls_ca", "tls_cert", "tls_key"];
+
+    pub(crate) fn check_pair(&self) -> Result<(), Cause> {
+        match (self.tls_cert.is_empty(), self.tls_key.is_empty()) {
+            (false, true) => Err(Cause::HalfKeyPair("tls_cert", "tls_key")),
+            (true, false) => Err(Cause::HalfKeyPair("tls_key", "tls_cert")),
+            _ => Ok(()),
+        }
+    }
 
     pub(crate) fn names_a_file(&self) -> bool {
         [&self.tls_ca, &self.tls_cert, &self.tls_key].iter().any(|path| !path.is_empty())

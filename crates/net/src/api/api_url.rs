@@ -80,6 +80,11 @@ impl ApiUrl {
         &self.url[Position::BeforeHost..Position::AfterPort]
     }
 
+    /// Whether it is an HTTPS address.
+    pub fn is_secure(&self) -> bool {
+        self.server.tls
+    }
+
     /// The path, as it is sent.
     pub fn path(&self) -> &str {
         self.url.path()

@@ -1,19 +1,16 @@
 //! One TLS configuration for all the jobs that have the same settings.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use rustls::ClientConfig;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use sha2::{Digest, Sha256};
 
+use super::TlsMaterial;
 use super::trust::{Anyone, Listed};
 use crate::error::{Cause, FileProblem};
-use crate::{TlsOptions, file};
 
 /// The configurations in use. They are found by what their files hold, so a file that has changed gives a new one.
 #[derive(Default)]
@@ -29,36 +26,28 @@ struct Fingerprint {
 }
 
 impl TlsConfigs {
-    /// Reads the files that `options` name, and blocks.
-    pub(crate) fn load(&self, options: &TlsOptions) -> Result<Arc<ClientConfig>, Cause> {
-        let ca = Pem::read("tls_ca", &options.tls_ca)?;
-        let cert = Pem::read("tls_cert", &options.tls_cert)?;
-        let key = Pem::read("tls_key", &options.tls_key)?;
-        let files = [&ca, &cert, &key].map(|pem| pem.as_ref().map(|pem| Sha256::digest(&pem.content).into()));
-        let fingerprint = Fingerprint { files, skip_verify: options.tls_skip_verify };
+    /// Blocks if it has to read the system's roots.
+    pub(crate) fn load(&self, material: &TlsMaterial) -> Result<Arc<ClientConfig>, Cause> {
+        let (cert, key) = material.identity.as_ref().map(|(cert, key)| (cert, key)).unzip();
+        let files = [material.ca.as_ref(), cert, key].map(|pem| pem.map(|pem| Sha256::digest(&pem.content).into()));
+        let fingerprint = Fingerprint { files, skip_verify: material.skip_verify };
 
         let live = || self.live.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(config) = live().get(&fingerprint).and_then(Weak::upgrade) {
             return Ok(config);
         }
         // Built without the lock, since the system's roots are on a disk that may hang.
-        let built = Arc::new(self.build(ca, cert, key, options.tls_skip_verify)?);
+        let built = Arc::new(self.build(material)?);
         let mut live = live();
         live.retain(|_, config| config.strong_count() > 0);
         Ok(live.entry(fingerprint).or_insert_with(|| Arc::downgrade(&built)).upgrade().unwrap_or(built))
     }
 
-    fn build(
-        &self,
-        ca: Option<Pem<'_>>,
-        cert: Option<Pem<'_>>,
-        key: Option<Pem<'_>>,
-        skip_verify: bool,
-    ) -> Result<ClientConfig, Cause> {
+    fn build(&self, material: &TlsMaterial) -> Result<ClientConfig, Cause> {
         let provider = aws_lc_rs::default_provider();
         let algorithms = provider.signature_verification_algorithms;
-        let verifier: Arc<dyn ServerCertVerifier> = match ca {
-            _ if skip_verify => Arc::new(Anyone(algorithms)),
+        let verifier: Arc<dyn ServerCertVerifier> = match &material.ca {
+            _ if material.skip_verify => Arc::new(Anyone(algorithms)),
             Some(ca) => Arc::new(
                 Listed::new(ca.certificates()?, algorithms).ok_or_else(|| ca.fault(FileProblem::NoCertificate))?,
             ),
@@ -69,17 +58,9 @@ impl TlsConfigs {
             .expect("the default provider has ciphers for the default versions")
             .dangerous()
             .with_custom_certificate_verifier(verifier);
-        match (cert, key) {
-            (None, None) => Ok(builder.with_no_client_auth()),
-            (Some(_), None) => Err(Cause::HalfKeyPair("tls_cert", "tls_key")),
-            (None, Some(_)) => Err(Cause::HalfKeyPair("tls_key", "tls_cert")),
-            (Some(cert), Some(key)) => {
-                let private = PrivateKeyDer::from_pem_slice(&key.content).map_err(|_| key.fault(FileProblem::NoKey))?;
-                builder
-                    .with_client_auth_cert(cert.certificates()?, private)
-                    .map_err(|_| key.fault(FileProblem::WrongKey))
-            }
-        }
+        let Some((cert, key)) = &material.identity else { return Ok(builder.with_no_client_auth()) };
+        let private = key.key()?;
+        builder.with_client_auth_cert(cert.certificates()?, private).map_err(|_| key.fault(FileProblem::WrongKey))
     }
 
     fn system_roots(&self, algorithms: WebPkiSupportedAlgorithms) -> Result<Arc<Listed>, Cause> {
@@ -92,35 +73,10 @@ impl TlsConfigs {
     }
 }
 
-/// The file that an option names.
-struct Pem<'a> {
-    option: &'static str,
-    path: &'a str,
-    content: Vec<u8>,
-}
-
-impl<'a> Pem<'a> {
-    fn read(option: &'static str, path: &'a str) -> Result<Option<Self>, Cause> {
-        if path.is_empty() {
-            return Ok(None);
-        }
-        let content = file::read_small(Path::new(path)).map_err(|problem| problem.of(option, path))?;
-        Ok(Some(Self { option, path, content }))
-    }
-
-    fn certificates(&self) -> Result<Vec<CertificateDer<'static>>, Cause> {
-        let found: Vec<_> = CertificateDer::pem_slice_iter(&self.content).flatten().collect();
-        if found.is_empty() { Err(self.fault(FileProblem::NoCertificate)) } else { Ok(found) }
-    }
-
-    fn fault(&self, problem: FileProblem) -> Cause {
-        problem.of(self.option, self.path)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::TlsOptions;
 
     #[test]
     fn equal_settings_share_a_configuration_until_a_file_changes() {
@@ -128,14 +84,15 @@ mod tests {
         let renew = || std::fs::write(&file, rcgen::generate_simple_self_signed([]).unwrap().cert.pem()).unwrap();
         let options = TlsOptions { tls_ca: file.path().display().to_string(), ..TlsOptions::default() };
         let configs = TlsConfigs::default();
+        let load = |options| configs.load(&TlsMaterial::read(options).unwrap()).unwrap();
 
         renew();
-        let first = configs.load(&options).unwrap();
-        assert!(Arc::ptr_eq(&first, &configs.load(&options).unwrap()));
+        let first = load(&options);
+        assert!(Arc::ptr_eq(&first, &load(&options)));
         let lax = TlsOptions { tls_skip_verify: true, ..options.clone() };
-        assert!(!Arc::ptr_eq(&first, &configs.load(&lax).unwrap()));
+        assert!(!Arc::ptr_eq(&first, &load(&lax)));
         renew();
-        assert!(!Arc::ptr_eq(&first, &configs.load(&options).unwrap()));
+        assert!(!Arc::ptr_eq(&first, &load(&options)));
         assert!(configs.system.lock().unwrap().is_none(), "nobody needed the system's roots");
     }
 }

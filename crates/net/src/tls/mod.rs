@@ -2,6 +2,7 @@
 
 mod configs;
 mod failure;
+mod material;
 mod trust;
 
 use std::sync::Arc;
@@ -13,8 +14,17 @@ use url::Host;
 
 pub(crate) use self::configs::TlsConfigs;
 pub(crate) use self::failure::HandshakeError;
+pub use self::material::{Pem, TlsMaterial};
+use crate::TlsOptions;
 use crate::error::{Cause, Peer};
 use crate::stream::Stream;
+
+/// Where a client's certificates come from.
+#[derive(Clone)]
+pub(crate) enum TlsSource {
+    Files(TlsOptions),
+    Given(Arc<TlsMaterial>),
+}
 
 /// Starts TLS on `stream`. With `http2`, the peer must agree to speak it.
 pub(crate) async fn handshake(

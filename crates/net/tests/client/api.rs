@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join_all, pending};
-use gleaner_net::{ApiClient, ApiUrl, Call, TlsOptions, read_small_file};
+use gleaner_net::{ApiClient, ApiUrl, Call, Pem, TlsMaterial, TlsOptions, read_small_file};
+use tokio::io::AsyncReadExt;
 use tokio::net::UnixListener;
+use tokio::time::{pause, timeout};
 
-use crate::server::{Heard, Reply, Server, converse, dead_port, ok, redirect, reply};
+use crate::server::{Heard, Reply, Server, converse, dead_port, ok, redirect, reply, say};
 use crate::tls::Pki;
 use crate::{LIMIT, Process, fails};
 
@@ -148,4 +150,41 @@ async fn a_unix_socket_is_kept_and_is_named_when_it_fails() {
             assert_eq!(bodies, [b"0 GET /a", b"1 GET /a"]);
         }
     }
+}
+
+#[tokio::test]
+async fn an_open_body_comes_as_it_is_sent_and_outlasts_the_timeout() {
+    let server = Server::custom(None, |mut socket, _| async move {
+        let mut head = [0; 1024];
+        let length = socket.read(&mut head).await.unwrap();
+        assert!(String::from_utf8_lossy(&head[..length]).contains("Accept-Encoding: identity\r\n"));
+        say(&mut socket, b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n").await.unwrap();
+        tokio::time::sleep(Duration::from_secs(3600)).await;
+        say(&mut socket, b"3\r\ntwo\r\n").await.unwrap();
+    })
+    .await;
+    let process = Process::new();
+    let client = process.api(&TlsOptions::default());
+    let (answer, mut body) = client.open(Call::get(addr(&server.url("/")))).await.unwrap();
+    assert_eq!((answer.status, body.read(<[u8]>::to_vec).await.unwrap().unwrap()), (200, b"one".into()));
+    pause();
+    assert!(timeout(Duration::from_secs(60), body.read(<[u8]>::to_vec)).await.is_err());
+    assert_eq!(body.read(<[u8]>::to_vec).await.unwrap().unwrap(), b"two");
+    fails(body.read(<[u8]>::to_vec).await, "broke off");
+}
+
+#[tokio::test]
+async fn tls_material_can_be_given_and_can_name_the_server() {
+    let (pki, process) = (Pki::new(), Process::new());
+    let server = Server::start(Some(Arc::new(pki.config("misnamed", true)).into()), |_| ok("in")).await;
+    let get = async |key, name: Option<&str>| {
+        let pem = |file| Pem::new("data", std::fs::read(pki.path(file)).unwrap());
+        let (ca, identity) = (Some(pem("ca.pem")), Some((pem("client.pem"), pem(key))));
+        let tls = TlsMaterial { ca, identity, skip_verify: false, server_name: name.map(Into::into) };
+        let client = ApiClient::with_material(Duration::ZERO, tls, &process.net, &process.isolated);
+        client.send(Call::get(addr(&server.url("/"))), LIMIT).await
+    };
+    assert_eq!(get("client.key", Some("MARK.example")).await.unwrap().body, b"in");
+    fails(get("client.key", None).await, "is for another name");
+    fails(get("client.pem", None).await, "cannot use `data`: it holds no unencrypted PEM private key");
 }
