@@ -1,6 +1,7 @@
 //! The discoverers.
 
 mod http;
+mod k8s;
 mod poll;
 
 use gleaner_config::{DiscovererKind, PipelineId};
@@ -17,7 +18,7 @@ pub(crate) fn of(kind: DiscovererKind) -> Maker {
     match kind {
         DiscovererKind::Listeners => unimplemented!(),
 
-        DiscovererKind::Kubernetes => unimplemented!(),
+        DiscovererKind::Kubernetes => Maker::of::<k8s::Kubernetes>(),
 
         DiscovererKind::Http => Maker::of::<http::Http>(),
 
