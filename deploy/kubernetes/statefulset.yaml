@@ -1,0 +1,78 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: gleaner
+  namespace: gleaner
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: gleaner
+  ports:
+    - name: http
+      port: 19999
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: gleaner
+  namespace: gleaner
+spec:
+  replicas: 3 # The same as `shard.replicas` in config.yaml.
+  serviceName: gleaner
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: gleaner
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gleaner
+    spec:
+      serviceAccountName: gleaner
+      containers:
+        - name: netdata
+          # A PLACEHOLDER: no image is published. docs/kubernetes.md shows how to build one from Netdata's.
+          image: registry.invalid/replace-me/netdata-gleaner:latest
+          env:
+            # The ordinal at its end is the replica's shard.
+            - name: HOSTNAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          ports:
+            - name: http
+              containerPort: 19999
+          readinessProbe:
+            httpGet:
+              path: /api/v1/info
+              port: http
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          volumeMounts:
+            - { name: config, mountPath: /etc/netdata/gleaner.conf, subPath: gleaner.conf }
+            - { name: config, mountPath: /etc/netdata/go.d.conf, subPath: go.d.conf }
+            # A whole directory, since a `subPath` never sees an edit of the ConfigMap.
+            - { name: pipelines, mountPath: /etc/netdata/gleaner/sd }
+            - { name: data, mountPath: /var/lib/netdata, subPath: lib }
+            - { name: data, mountPath: /var/cache/netdata, subPath: cache }
+      volumes:
+        - name: config
+          configMap:
+            name: gleaner
+        - name: pipelines
+          configMap:
+            name: gleaner
+            items:
+              - { key: pods.conf, path: pods.conf }
+              - { key: off.conf, path: net_listeners.conf }
+              - { key: off.conf, path: docker.conf }
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests:
+            storage: 5Gi
