@@ -22,6 +22,16 @@ impl Error {
         self.line
     }
 
+    /// The top-level key under which the fault lies, or nothing.
+    pub fn top_key(&self) -> &str {
+        self.path.split(['.', '[']).next().unwrap_or_default()
+    }
+
+    /// The cause and the fix, without the path of keys.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
     pub(crate) fn new(line: Option<u32>, path: Path<'_>, cause: impl Display) -> Self {
         Self { line, path: path.to_string(), cause: cause.to_string() }
     }

@@ -58,6 +58,16 @@ pub struct Reference {
     pub is_encoded: bool,
 }
 
+impl Reference {
+    /// What gives a literal `${`.
+    pub const LITERAL_OPENING: &str = "${text:$}{";
+
+    /// Whether references are looked for in the value of this key.
+    pub fn are_sought_under(key: &str) -> bool {
+        !is_internal(key)
+    }
+}
+
 impl Node {
     /// Shows `visit` each reference in this value, at any depth and in written order. Keys hold none.
     pub fn visit_references(&self, visit: &mut impl FnMut(Result<Reference, Error>)) {

@@ -16,6 +16,7 @@ mod sources;
 mod stock;
 mod surroundings;
 mod target;
+mod template;
 mod value;
 
 pub use crate::drive::Report;

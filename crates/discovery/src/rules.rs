@@ -1,8 +1,22 @@
 //! From a target to jobs.
+//!
+//! A target's text is data by construction. A template's output is in pieces of known origin, and only the template's
+//! own are ever read as YAML. The others are put into the scalars afterwards.
 
-use gleaner_config::{Job, Rule};
+mod document;
+mod local;
+mod references;
+mod stand_ins;
 
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+
+use gleaner_config::{Job, Node, Rule};
+
+use self::document::Document;
+use self::stand_ins::Marker;
 use crate::target::Target;
+use crate::template::{self, Draft, Fault, Renderer, Template};
 use crate::{Error, Process};
 
 /// How far the text of a discoverer's targets is trusted.
@@ -17,28 +31,126 @@ pub(crate) enum Trust {
 }
 
 /// A pipeline's rules, compiled.
-#[derive(Debug)]
-pub(crate) struct Rules;
+pub(crate) struct Rules {
+    rules: Vec<Compiled>,
+    /// Those of all fields and keys that a template reaches with a dot.
+    names: BTreeSet<String>,
+    trust: Trust,
+    marker: Marker,
+}
+
+struct Compiled {
+    id: String,
+    condition: (Place, Template),
+    jobs: Option<(Place, Template)>,
+}
+
+/// Where a template stands.
+struct Place {
+    /// Its rule and its key.
+    name: String,
+    line: Option<u32>,
+    has_lines: bool,
+}
+
+impl Place {
+    fn error(&self, cause: impl Display) -> Error {
+        Error::new(format_args!("{}: {cause}", self.name)).on(self.line)
+    }
+
+    fn fault(&self, Fault { line, cause }: Fault) -> Error {
+        if self.has_lines { self.error(format_args!("in its line {line}, {cause}")) } else { self.error(cause) }
+    }
+}
 
 impl Rules {
     /// Fails if a template does not parse. Any other mistake, such as a field that is not among `fields`, is returned
     /// as a warning. A field of a field is given as `Credential.Name`.
-    pub(crate) fn compile(_rules: &[Rule], _fields: &[&str], _trust: Trust) -> Result<(Self, Vec<Error>), Error> {
-        Ok((Self, Vec::new()))
+    pub(crate) fn compile(rules: &[Rule], fields: &[&str], trust: Trust) -> Result<(Self, Vec<Error>), Error> {
+        let (mut names, mut warnings) = (BTreeSet::new(), Vec::new());
+        let mut parse = |rule: &Rule, key: &str, node: &Node| {
+            let source = node.as_str().unwrap_or_default();
+            let name = format!("`{key}` of the rule `{}`", rule.id.escape_debug());
+            let place = Place { name, line: node.line(), has_lines: source.trim_end().contains('\n') };
+            let (template, mut findings) = template::parse(source).map_err(|fault| place.fault(fault))?;
+            let unknown = findings.paths.iter().filter_map(|(line, path)| unknown_field(*line, path, fields));
+            warnings.extend(findings.warnings.into_iter().chain(unknown).map(|fault| place.fault(fault)));
+            names.append(&mut findings.names);
+            Ok::<_, Error>((place, template))
+        };
+        let compile = |rule: &Rule| {
+            let condition = parse(rule, "match", &rule.condition)?;
+            let jobs = rule.template.as_ref().map(|node| parse(rule, "config_template", node)).transpose()?;
+            Ok(Compiled { id: rule.id.clone(), condition, jobs })
+        };
+        let rules = rules.iter().map(compile).collect::<Result<_, Error>>()?;
+        warnings.dedup();
+        Ok((Self { rules, names, trust, marker: Marker::new() }, warnings))
     }
 
     /// Whether any rule can see this field of a target.
-    pub(crate) fn read(&self, _field: &str) -> bool {
-        true
+    pub(crate) fn read(&self, field: &str) -> bool {
+        self.names.contains(field.split_once('.').map_or(field, |(outer, _)| outer))
     }
 
     /// Adds the jobs for `target` to `jobs`, in written order. `complain` hears of each rule that has failed on it.
     pub(crate) fn render(
         &self,
-        _target: &Target,
-        _process: &dyn Process,
-        _jobs: &mut Vec<Job>,
-        _complain: &mut dyn FnMut(Error),
+        target: &Target,
+        process: &dyn Process,
+        jobs: &mut Vec<Job>,
+        complain: &mut dyn FnMut(Error),
     ) {
+        let mut renderer = Renderer::new(target, process);
+        for rule in &self.rules {
+            let (place, condition) = &rule.condition;
+            let verdict = renderer.render(condition).map_err(|fault| complain(place.fault(fault)));
+            if !verdict.is_ok_and(|output| output.as_str().trim() == "true") {
+                continue;
+            }
+            let Some((place, template)) = &rule.jobs else { return };
+            let Ok(output) = renderer.render(template).map_err(|fault| complain(place.fault(fault))) else { continue };
+            for job in self.jobs(output, module(&rule.id, process), process) {
+                match job {
+                    Ok(job) => jobs.push(Job { line: place.line, ..job }),
+                    Err(cause) => complain(place.error(cause)),
+                }
+            }
+        }
+    }
+
+    fn jobs(&self, output: &Draft, module: &str, process: &dyn Process) -> Vec<Result<Job, String>> {
+        match Document::parse(output, &self.marker, self.trust) {
+            Ok(document) => document.jobs(module, process),
+            Err(cause) => vec![Err(cause)],
+        }
     }
 }
+
+impl fmt::Debug for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.rules.iter().map(|rule| &rule.id)).finish()
+    }
+}
+
+/// The module that a rule's id stands for. Converting a file of the earlier form gives ids such as `nginx_2`.
+fn module<'i>(id: &'i str, process: &dyn Process) -> &'i str {
+    let exists = |module| process.schema(module).is_some();
+    match id.rsplit_once('_') {
+        Some((module, count)) if count.parse::<u32>().is_ok() && !exists(id) && exists(module) => module,
+        _ => id,
+    }
+}
+
+/// The mistake in a chain of fields that starts at the target, if there is one.
+fn unknown_field(line: u32, path: &[String], fields: &[&str]) -> Option<Fault> {
+    let agrees = |field: &&str| field.split('.').zip(path).all(|(known, written)| known == written);
+    if fields.iter().chain(&["TUID", "Hash"]).any(agrees) {
+        return None;
+    }
+    let cause = format!("these targets have no `.{}`; they have {}, TUID and Hash", path.join("."), fields.join(", "));
+    Some(Fault { line, cause: cause.into() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,7 @@
 //! The pipelines that are compiled in.
 
-/// The name and the text of each file.
-pub const STOCK: &[(&str, &str)] = &[];
+/// The name and the text of each one's file.
+pub const STOCK: &[(&str, &str)] = &[
+    ("docker.conf", include_str!("../stock/docker.conf")),
+    ("net_listeners.conf", include_str!("../stock/net_listeners.conf")),
+];

@@ -3,7 +3,7 @@
 use crate::value::Value;
 
 /// Something that rules may make jobs for.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, PartialEq)]
 pub(crate) struct Target {
     /// What templates know as `.TUID`.
     pub(crate) id: String,

@@ -34,6 +34,7 @@ pub struct HttpOptions {
     /// The password for basic authentication.
     pub password: Secret,
     /// A file that holds a bearer token, read before every request. It is used in place of basic authentication.
+    #[schemars(extend("format" = "path"))]
     pub bearer_token_file: String,
     /// Treat a redirect as an error.
     pub not_follow_redirects: bool,
@@ -55,10 +56,13 @@ pub struct HttpOptions {
 #[serde(default)]
 pub struct TlsOptions {
     /// A PEM file of the certificates to trust, in place of the system's. A server's own certificate will do.
+    #[schemars(extend("format" = "path"))]
     pub tls_ca: String,
     /// A PEM file with the certificate to present to the server. Needs `tls_key`.
+    #[schemars(extend("format" = "path"))]
     pub tls_cert: String,
     /// A PEM file with the private key of `tls_cert`.
+    #[schemars(extend("format" = "path"))]
     pub tls_key: String,
     /// Accept any certificate for any name. Whoever is on the network path can then pose as the server.
     pub tls_skip_verify: bool,

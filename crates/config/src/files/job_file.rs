@@ -42,6 +42,12 @@ impl Job {
         Ok(Self { module: module.into(), name: name.into(), line: None, common, options })
     }
 
+    /// Reads a job that a rule of discovery has made. It is of `module` unless it names its own.
+    pub fn from_rule(module: &str, job: &Node) -> Result<Self, Error> {
+        let module = text(job, Path::Root, "module")?.unwrap_or(module);
+        Self::read(job, Path::Root, Some(module), &CommonKeys::default())
+    }
+
     /// The job's identity: see [`full_name`].
     pub fn full_name(&self) -> String {
         full_name(&self.module, &self.name)

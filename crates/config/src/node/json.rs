@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::limits::{Size, check_depth, check_length};
-use super::{Content, Entry, Node, error_on};
+use super::{Content, Node, error_on};
 use crate::diagnostic::Error;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Node, Error> {
@@ -83,12 +82,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Node, A::Error> {
         self.open()?;
-        let mut entries = IndexMap::new();
+        let mut entries = Vec::new();
         while let Some(key) = map.next_key::<String>()? {
             self.total.grow(Size::one(&key)).map_err(de::Error::custom)?;
-            entries.insert(key, map.next_value_seed(self.inside())?);
+            entries.push((key, map.next_value_seed(self.inside())?));
         }
-        let entry = |(key, value): (String, Node)| Entry { key: key.into(), line: None, has_anchor: false, value };
-        Ok(Node::default().with_entries(entries.into_iter().map(entry)))
+        Ok(Node::map_of(entries))
     }
 }

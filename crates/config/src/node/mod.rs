@@ -9,6 +9,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::diagnostic::{self, Error, Warning};
@@ -43,10 +44,15 @@ pub struct Entry {
     line: Option<NonZeroU32>,
     /// Whether an anchor is defined somewhere in the value.
     pub(crate) has_anchor: bool,
+    is_merged: bool,
     value: Node,
 }
 
 impl Entry {
+    fn new(key: Arc<str>, value: Node) -> Self {
+        Self { key, line: None, has_anchor: false, is_merged: false, value }
+    }
+
     /// The key as written.
     pub fn key(&self) -> &str {
         &self.key
@@ -55,6 +61,11 @@ impl Entry {
     /// The line of the key, counted from 1, if it came from YAML.
     pub fn line(&self) -> Option<u32> {
         self.line.map(NonZeroU32::get)
+    }
+
+    /// Whether `<<` brought it into its map.
+    pub fn is_merged(&self) -> bool {
+        self.is_merged
     }
 
     /// What the key holds.
@@ -85,6 +96,17 @@ impl Node {
 
     pub(crate) fn from_contents(bytes: &[u8]) -> Result<(Self, Vec<Warning>), Error> {
         yaml::parse(bytes)
+    }
+
+    /// A scalar as if it had no quotes, so that it may stand for a number or a boolean. It is never null.
+    pub fn plain(text: &str) -> Self {
+        Self { line: None, content: Content::Plain(text.into()) }
+    }
+
+    /// A map. Of two equal keys the last counts.
+    pub fn map_of<K: Into<Arc<str>>>(entries: impl IntoIterator<Item = (K, Node)>) -> Self {
+        let entries: IndexMap<Arc<str>, _> = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        Self::default().with_entries(entries.into_iter().map(|(key, value)| Entry::new(key, value)))
     }
 
     /// The line on which the value starts, counted from 1, if it came from YAML.
@@ -126,7 +148,7 @@ impl Node {
         let mut entries = self.entries().to_vec();
         match entries.iter_mut().find(|entry| entry.key() == key) {
             Some(entry) => entry.value = value.into(),
-            None => entries.push(Entry { key: key.into(), line: None, has_anchor: false, value: value.into() }),
+            None => entries.push(Entry::new(key.into(), value.into())),
         }
         self.with_entries(entries)
     }
@@ -174,7 +196,7 @@ impl Node {
     }
 
     /// The spelling of a scalar that has no quotes.
-    pub(crate) fn as_plain(&self) -> Option<&str> {
+    pub fn as_plain(&self) -> Option<&str> {
         if let Content::Plain(text) = &self.content { Some(text) } else { None }
     }
 
@@ -211,12 +233,7 @@ impl FromIterator<Node> for Node {
 
 impl From<Value> for Node {
     fn from(value: Value) -> Self {
-        let entry = |(key, value): (String, Value)| Entry {
-            key: key.into(),
-            line: None,
-            has_anchor: false,
-            value: value.into(),
-        };
+        let entry = |(key, value): (String, Value)| Entry::new(key.into(), value.into());
         let content = match value {
             Value::Null => Content::Null,
             Value::Bool(_) | Value::Number(_) => Content::Plain(value.to_string().into()),

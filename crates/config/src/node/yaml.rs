@@ -129,8 +129,8 @@ impl Builder<'_> {
                 }
                 merged.extend_from_slice(sources);
             } else {
-                let entry =
-                    Entry { key: Arc::clone(text), line: key.line, has_anchor: self.anchors.len() > anchors, value };
+                let has_anchor = self.anchors.len() > anchors;
+                let entry = Entry { line: key.line, has_anchor, ..Entry::new(Arc::clone(text), value) };
                 if let Some(first) = entries.insert(Arc::clone(text), entry).and_then(|first| first.line) {
                     let cause =
                         format_args!("it replaces the same key on line {first}; remove one, or add a missing `- `");
@@ -139,7 +139,7 @@ impl Builder<'_> {
             }
         }
         for entry in merged.iter().flat_map(Node::entries) {
-            entries.entry(Arc::clone(&entry.key)).or_insert_with(|| entry.clone());
+            entries.entry(Arc::clone(&entry.key)).or_insert_with(|| Entry { is_merged: true, ..entry.clone() });
         }
         Ok(Content::Map(entries.into_values().collect()))
     }

@@ -1,0 +1,326 @@
+use std::sync::LazyLock;
+
+use gleaner_config::{Decoder, PipelineFile, Referent};
+use gleaner_net::HttpOptions;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::STOCK;
+use crate::testing::Machine;
+use crate::value::Value;
+
+fn rule(id: &str, condition: &str, template: &str) -> Rule {
+    Rule { id: id.into(), condition: condition.into(), template: (!template.is_empty()).then(|| template.into()) }
+}
+
+/// The jobs and the complaints, where the modules `web` and `web_3` have the options of HTTP.
+fn run(rules: &[Rule], trust: Trust, fields: Value) -> (Vec<Job>, Vec<String>) {
+    static SCHEMA: LazyLock<Json> = LazyLock::new(|| {
+        let mut schema = Decoder::<HttpOptions>::new().schema().clone();
+        schema["properties"]["peers"] = json!({"items": {"anyOf": [{"allOf": [{"$ref": "#"}]}]}});
+        schema
+    });
+    let machine =
+        Machine { schemas: ["web", "web_3"].map(|it| (it.into(), SCHEMA.clone())).into(), ..Machine::default() };
+    let (rules, _) = Rules::compile(rules, &[], trust).unwrap();
+    let (mut jobs, mut complaints) = (Vec::new(), Vec::new());
+    rules.render(&Target { id: "t".into(), fields }, &machine, &mut jobs, &mut |it| complaints.push(it.to_string()));
+    (jobs, complaints)
+}
+
+/// The one job that `template` makes of `item`, or the one complaint.
+fn job(template: &str, trust: Trust, item: &Json) -> Result<Job, String> {
+    let item = Value::item(&item.clone().into(), true);
+    let fields = Value::record([("Item", item), ("Word", Value::setting("${env:OWN} #\n"))]);
+    match run(&[rule("web", "true", template)], trust, fields) {
+        (mut jobs, complaints) if jobs.len() == 1 && complaints.is_empty() => Ok(jobs.remove(0)),
+        (jobs, mut complaints) if complaints.len() == 1 && jobs.is_empty() => Err(complaints.remove(0)),
+        other => panic!("{template} gives {other:?}"),
+    }
+}
+
+/// The options as their collector gets them, with each live reference shown in brackets.
+fn resolved(job: &Job) -> Node {
+    let resolved = job.options.replace_references(&mut |reference, out| {
+        match &reference.referent {
+            Referent::Text(text) => *out += text,
+            live => *out += &format!("<{}>", live.to_string().trim_matches(['$', '{', '}'])),
+        }
+        Ok::<_, gleaner_config::Error>(())
+    });
+    resolved.unwrap()
+}
+
+fn names(jobs: &[Job]) -> Vec<String> {
+    jobs.iter().map(|job| format!("{}:{}", job.module, job.name)).collect()
+}
+
+#[test]
+fn rules_run_in_order_past_failures_until_one_without_a_template_matches() {
+    let rules = [
+        rule("web", "True", "name: unmatched"),
+        rule("web", "{{ not .Absent }}", "name: failed"),
+        rule("web", " true\n", "- name: a.b\n-\n- {module: other, name: c}"),
+        rule("web", "true", "{{ if false }}name: none{{ end }}\n"),
+        rule("web", "true", "a sentence"),
+        rule("web", "true", "name: [unclosed"),
+        rule("web_2", "true", "{}"),
+        rule("web_3", "true", "{}"),
+        rule("stop", "{{ true }}", ""),
+        rule("web", "true", "name: late"),
+    ];
+    let (jobs, complaints) = run(&rules, Trust::Inert, Value::record([]));
+    assert_eq!(names(&jobs), ["web:a_b", "other:c", "web:web", "web_3:web_3"]);
+    assert_eq!(complaints.len(), 4, "{complaints:?}");
+    assert_eq!(complaints[0], "`match` of the rule `web`: there is no field `Absent`");
+}
+
+#[test]
+fn mistakes_are_told_at_load_with_their_rule_and_line() {
+    let compile = |template: &str| {
+        let file =
+            format!("discoverer: {{snmp: {{}}}}\nservices:\n- id: kiln\n  match: a\n  config_template: {template:?}");
+        let rules = PipelineFile::parse("a.conf".as_ref(), file.as_bytes()).unwrap().pipeline.unwrap().rules;
+        Rules::compile(&rules, &["Labels", "Env", "Credential.Name"], Trust::Inert)
+    };
+    let error = compile("a\n{{ nope }}").unwrap_err();
+    assert_eq!(error.to_string(), "`config_template` of the rule `kiln`: in its line 2, there is no function `nope`");
+    assert_eq!(error.line(), Some(5));
+
+    #[rustfmt::skip]
+    let cases = [
+        ("{{ .Lables }}", "no `.Lables`"), ("{{ range 1 }}{{ $.Credential.Nam }}{{ end }}", "no `.Credential.Nam`"),
+        (r#"{{ glob "a" "[" }}"#, "not a valid glob"), (r#"{{ "a" | regexMatch "(" }}"#, "regular expression"),
+        (r#"{{ match "x" "a" "a" }}"#, "type of a pattern"), ("{{ not 1 2 }}", "must be 1, not 2"),
+        ("{{ .Labels .Env }}", "only a function"), (r#"{{ $_ := set .Labels "a" 1 }}"#, "in a variable"),
+    ];
+    for (template, words) in cases {
+        let warnings = compile(template).unwrap().1;
+        assert!(matches!(&warnings[..], [warning] if warning.to_string().contains(words)), "{template}: {warnings:?}");
+    }
+
+    let (rules, warnings) =
+        compile("{{ .Hash }}{{ $t := . }}{{ with $t.Credential }}{{ .Name }}{{ end }}{{ .Labels.a }}").unwrap();
+    assert_eq!(warnings, []);
+    assert_eq!(["Labels", "Credential.Name", "Env"].map(|field| rules.read(field)), [true, true, false]);
+}
+
+#[test]
+fn values_arrive_as_their_types_and_settings_keep_their_references() {
+    let item = json!({"count": 3, "blank": "", "null": "null", "odd": "a\"\n", "zone": "${env:A}"});
+    let template = r#"
+update_every: {{ .Item.count }}
+labels: {zone: {{ .Item.zone }}, gone: {{ .Item.blank }} }
+username: {{ .Item.blank }}
+method: {{ .Item.null }}
+password: {{ .Word }}{{ .Item.zone }}
+body: '{"a": {{ .Item.odd | toJson }}}'
+headers: {__a__: {{ .Item.zone }}, b: '${env:B}'}
+"#;
+    let job = job(template, Trust::Inert, &item).unwrap();
+    assert_eq!((job.common.update_every, &job.common.labels), (Some(3), &[("zone".into(), "${env:A}".into())].into()));
+    let want = json!({
+        "username": null, "method": "null", "password": "<env:OWN> #\n${env:A}", "body": r#"{"a": "a\"\n"}"#,
+        "headers": {"__a__": "${env:A}", "b": "<env:B>"},
+    });
+    assert_eq!(resolved(&job), want.into());
+}
+
+#[test]
+fn an_item_can_be_a_job_and_keys_count_in_the_order_of_yaml() {
+    let item = json!({"name": "east", "module": "web_3", "headers": {"X": "0123"}, "priority": 2_000_000});
+    let whole = job("{{ toYaml .Item }}", Trust::Remote, &item).unwrap();
+    assert_eq!((&*whole.module, whole.common.priority), ("web_3", Some(2_000_000)));
+    assert_eq!(whole.options, json!({"headers": {"X": "0123"}}).into());
+    #[rustfmt::skip]
+    let cases = [
+        ("name: a\n{{ toYaml .Item }}", "east"), ("{{ toYaml .Item }}name: a", "a"),
+        ("name: a\n<<: {{ toJson .Item }}", "a"), ("- {{ toYaml .Item | trim | nindent 2 }}", "east"),
+    ];
+    for (template, want) in cases {
+        assert_eq!(job(template, Trust::Remote, &item).unwrap().name, want, "{template}");
+    }
+}
+
+#[test]
+fn a_target_cannot_be_a_key_or_complete_a_reference_and_no_complaint_quotes_it() {
+    let item =
+        json!({"a": "MARK", "json": r#"{"MARK": 1}"#, "merge": "<<", "bad": "MARK=", "map": {"MARK": [1]}, "no": ""});
+    #[rustfmt::skip]
+    let cases = [
+        ("{{ .Item.a }}: b",                                         "key of a job"),
+        ("'{{ .Item.no }}': b",                                      "key of a job"),
+        ("{{ range $k, $v := .Item.map }}{{ $k }}: b{{ end }}",      "key of a job"),
+        ("{{ fromJson .Item.json | toYaml }}",                       "key of a job"),
+        ("<<: {{ fromJson .Item.json | toJson }}",                   "key of a job"),
+        ("headers:\n  {{ .Item.merge }}: {a: b}",                    "merge key"),
+        ("{{ .Item.json }}",                                         "must be a job"),
+        ("{{ toYaml .Item | lower }}",                               "must be a job"),
+        ("a: ${env:{{ .Item.a }}}",                                  "inside `${...}`"),
+        ("a: ${file:/a/{{ len .Item.a }}}",                          "inside `${...}`"),
+        ("a: *{{ .Item.a }}",                                        "cannot be read"),
+        ("a: \"\\{{ .Item.a }}\"",                                   "cannot be read"),
+        ("name: {{ .Item.bad }}",                                    "`name`"),
+        ("labels: {{ toJson .Item.map }}",                           "`labels`: expected a single value"),
+        ("module: {{ .Item.a }}",                                    "unknown module"),
+        ("a: &a {{ repeat 99999 .Item.a }}\nb: [*a, *a, *a]",        "too large"),
+    ];
+    for (template, words) in cases {
+        let complaint = job(template, Trust::Remote, &item).unwrap_err();
+        assert!(complaint.contains(words) && !complaint.to_uppercase().contains("MARK"), "{template}: {complaint}");
+    }
+}
+
+#[test]
+fn a_trusted_item_has_its_env_and_store_references_and_no_others() {
+    #[rustfmt::skip]
+    let cases = [
+        ("${env:A} ${store:vault:a:b}", "<env:A> <store:vault:a:b> }"),
+        ("${file:/a}${cmd:/a}${text:a}${x:a}", "${file:/a}${cmd:/a}${text:a}${x:a} }"),
+        ("${cmd:${env:A}}", "${cmd:<env:A>} }"),
+        ("${env:A", "${env:A }"),
+    ];
+    for (text, want) in cases {
+        let job = job("body: '{{ .Item }} }'", Trust::References, &json!(text)).unwrap();
+        assert_eq!(resolved(&job).get("body").and_then(Node::as_str), Some(want));
+    }
+}
+
+#[test]
+fn only_a_trusted_item_names_a_local_file_or_socket() {
+    let files = ["tls_ca", "tls_cert", "tls_key", "bearer_token_file"].map(|key| json!({key: "a"}));
+    let urls =
+        ["file:///a", " FILE://a", "fi\tle:/a", "unix:/a", "http+unix://a", "/run/a", "a@unix(/a)/", "redis://@/a"];
+    let others = [json!({"peers": [{"tls_key": true}]}), json!({"module": "web_3", "proxy_url": "unix:///a"})];
+    for item in files.into_iter().chain(urls.map(|url| json!({"url": url}))).chain(others) {
+        assert!(job("{{ toYaml .Item }}", Trust::Remote, &item).unwrap_err().contains("trust_references"), "{item}");
+        assert!(job("{{ toYaml .Item }}", Trust::References, &item).is_ok(), "{item}");
+    }
+    for template in ["url: f{{ .Item }}:///a", "url: file:///{{ .Item }}", "tls_ca: /a/{{ .Item }}"] {
+        assert!(job(template, Trust::Remote, &json!("ile")).unwrap_err().contains("trust_references"), "{template}");
+    }
+    let own_files =
+        "tls_ca: /a\nurl: http://{{ .Item.a }}/file://\nbody: /{{ .Item.a }}\n{{ omit .Item `a` | toYaml }}";
+    assert!(job(own_files, Trust::Remote, &json!({"a": "file", "tls_key": ""})).is_ok());
+}
+
+#[test]
+fn the_stock_pipelines_name_their_jobs_as_netdatas_do() {
+    let run = |file: &str, fields: Value| {
+        let (_, text) = STOCK.iter().find(|(name, _)| *name == file).unwrap();
+        let file = PipelineFile::parse(file.as_ref(), text.as_bytes()).unwrap();
+        let (jobs, complaints) = run(&file.pipeline.unwrap().rules, Trust::Inert, fields);
+        assert_eq!((file.warnings, complaints), (vec![], vec![]));
+        let option = |job: &Job, key| job.options.get(key).and_then(Node::as_str).unwrap_or_default().to_owned();
+        let shown = |job: &Job| [job.full_name(), option(job, "url"), option(job, "expected_prefix")].join(" ");
+        jobs.iter().map(shown).collect::<Vec<_>>()
+    };
+    let listener = |protocol: &str, comm: &str, port: &str| {
+        run(
+            "net_listeners.conf",
+            Value::map([("Protocol", protocol), ("Comm", comm), ("Port", port), ("Address", "a")]),
+        )
+    };
+    let container = |image: &str, mode: &str, public: &str| {
+        let fixed = [("Name", "web"), ("PortProtocol", "tcp"), ("IPAddress", "a"), ("Address", "a")];
+        let fields = fixed.into_iter().chain([("Image", image), ("NetworkMode", mode), ("PublicPortIP", public)]);
+        run("docker.conf", Value::map(fields))
+    };
+    let pages =
+        |name| ["stub_status", "basic_status", "nginx_status", "status"].map(|it| format!("{name} http://a/{it} "));
+    assert_eq!(listener("TCP", "nginx", "8080"), pages("nginx_local"));
+    assert_eq!(listener("TCP6", "a", "9187"), ["prometheus_postgresql_exporter_local http://a/metrics "]);
+    assert_eq!(listener("TCP", "kiln_exporter", "1"), ["prometheus_kiln_exporter_1_local http://a/metrics "]);
+    assert_eq!(container("nginx:1", "bridge", "0.0.0.0"), pages("nginx_docker_web"));
+    let nothing = [
+        listener("TCP", "nginx", "443"),
+        listener("UDP", "a", "9187"),
+        container("nginx", "host", ""),
+        container("nginx", "bridge", "::"),
+        container("kiln", "bridge", ""),
+    ];
+    assert_eq!(nothing.concat(), [""; 0]);
+}
+
+/// Text made of what means something to YAML, to templates, to references and to stand-ins.
+fn hostile() -> impl Strategy<Value = String> {
+    #[rustfmt::skip]
+    const BITS: &[&str] = &[
+        "$", "{", "}", "${", "${env:X}", "${cmd:/bin/x}", "${text:$}{", "env:X", "\n", "\r", "\nusername: x", ": ", " #",
+        "- ", "'", "\"", "\\", ", ", "]", "&a ", "*a", "!!binary ", "|", "\n---\n", "null", "~", " ", "\t", "\0", "%s",
+        "{{ 1 }}", "\u{feff}", "\u{2028}", "Z0000000000000000_0_", r"\x5f", "0123", "é",
+    ];
+    let bit =
+        prop_oneof![9 => prop::sample::select(BITS).prop_map(String::from), 1 => any::<char>().prop_map(String::from)];
+    prop::collection::vec(bit, 1..7).prop_map(|bits| bits.concat())
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_targets_text_arrives_exactly_and_adds_neither_a_key_nor_a_reference(a in hostile(), b in hostile()) {
+        let (quoted, body) = (Json::from(&*a).to_string(), |text: String| json!({"body": text}));
+        #[rustfmt::skip]
+        let cases = [
+            ("body: {{ .A }}",                                    body(a.clone())),
+            ("body: \"{{ .A }}\"",                                body(a.clone())),
+            ("body: '{{ .A }}' # {{ .B }}",                       body(a.clone())),
+            ("body: {{ .A | quote }}",                            body(a.clone())),
+            ("body: {{ .A | squote }}",                           body(a.clone())),
+            ("body: {{ printf `%q` .A }}",                        body(a.clone())),
+            ("body: {{ toYaml .A }}",                             body(a.clone())),
+            ("body: {{ .A | b64enc | b64dec | default `x` }}",    body(a.clone())),
+            ("body: |-\n{{ .A | indent 2 }}",                     body(a.clone())),
+            ("body: >\n  {{ .A }}\n  {{ .B }}\n",                 body(format!("{a} {b}\n"))),
+            ("body: |-\n  [{{ toJson .A }}]",                     body(format!("[{quoted}]"))),
+            ("- {body: {{ .A }}{{ .B }} }",                       body(format!("{a}{b}"))),
+            ("body: {{ `$` }}{{ .A }}{env:X}",                    body(format!("${a}{{env:X}}"))),
+            ("body: {{ .A }}${env:OWN}{{ .B }}}",                 body(format!("{a}<env:OWN>{b}}}"))),
+            ("body: {{ printf `%s${env:OWN}${%s` .A .B }}",       body(format!("{a}<env:OWN>${{{b}"))),
+            ("{{ dict `body` (cat .A .B) | toYaml }}",            body(format!("{a} {b}"))),
+            ("a: &a [{{ .A }}]\nb: *a",                           json!({"a": [a], "b": [a]})),
+            ("headers:\n  {{ .A }}: {{ .B }}",                    json!({"headers": {&a: b}})),
+            ("headers: {{ toJson .Labels }}",                     json!({"headers": {&a: b}})),
+            ("headers: {{ toYaml .Labels | nindent 2 }}",         json!({"headers": {&a: b}})),
+            ("{{ toYaml .Item }}",                                json!({"body": a, "headers": {&a: [b]}})),
+        ];
+        let item = Value::item(&json!({"body": a, "headers": {&a: [b]}}).into(), true);
+        let fields = [("A", a.as_str().into()), ("B", b.as_str().into()), ("Labels", Value::map([(&a, &*b)])), ("Item", item)];
+        let rules: Vec<_> = cases.iter().map(|(template, _)| rule("web", "true", template)).collect();
+        for trust in [Trust::Inert, Trust::Remote] {
+            let (jobs, complaints) = run(&rules, trust, Value::record(fields.clone()));
+            prop_assert_eq!((jobs.len(), complaints), (cases.len(), vec![]));
+            for (job, (template, want)) in jobs.iter().zip(&cases) {
+                prop_assert_eq!(resolved(job), want.clone().into(), "{}", template);
+                prop_assert_eq!((&*job.name, &job.common), ("web", &Default::default()));
+            }
+        }
+    }
+
+    #[test]
+    fn whatever_functions_make_of_a_targets_text_is_one_inert_value(
+        text in hostile(),
+        steps in prop::collection::vec(prop::sample::select(&[
+            "upper", "lower", "trim", "title", "nospace", "toString", "trunc 5", "substr 1 9", "trimAll `\"`", "urlquery",
+            "replace `X` `Y`", "repeat 2", "printf", "printf `%9s`", "list", "list | first", "cat `a`", "base",
+            "splitList `\n` | join `-`", "splitList `` | reverse | join ``", "quote | lower", "toJson | fromJson",
+            "toYaml | upper", "regexReplaceAll `a` `a`", "regexFind `(?s).+`", "dict `a` | values | last",
+        ][..]), 1..4),
+    ) {
+        let template = format!("body: x{{{{ .Item | {} | toString }}}}x\nurl: ${{env:OWN}}", steps.join(" | toString | "));
+        match job(&template, Trust::Inert, &json!(text)) {
+            Ok(job) => {
+                let mut live = Vec::new();
+                job.options.visit_references(&mut |it| live.push(it.unwrap().referent));
+                live.retain(|it| *it != Referent::Text("$".into()));
+                prop_assert_eq!(live, [Referent::Env("OWN".into())]);
+                let keys: Vec<_> = job.options.as_map().unwrap().iter().map(|it| (it.key(), it.value().as_str().is_some())).collect();
+                prop_assert_eq!(keys, [("body", true), ("url", true)]);
+            }
+            Err(complaint) => prop_assert!(complaint.contains("`printf`"), "{}", complaint),
+        }
+    }
+}
