@@ -79,3 +79,6 @@ async fn sum_up(feeds: usize, mut notes: Receiver<(usize, Note)>, reports: Sende
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
