@@ -9,6 +9,7 @@ use gleaner_config::{PipelineId, Seconds};
 use gleaner_net::{ApiUrl, HttpClient, HttpOptions, RedactedUrl};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use self::items::{Format, Item};
 use super::Discoverer;
@@ -91,11 +92,14 @@ impl Poll for List {
     async fn poll(&mut self, sink: &mut Sink) -> Result<(), Error> {
         let url = RedactedUrl::parse(self.options.request.url.expose()).to_string();
         let place = url.split_once('?').map_or(url.as_str(), |(place, _)| place);
+        // It must not depend on the item, or a change that the rules ignore would restart the job.
+        let hash = u64::from_be_bytes(*Sha256::digest(place).first_chunk().expect("a digest has 32 bytes"));
+        let source = format!("discoverer=http,url={place},hash={hash:x}");
         for Item { digest, name, value } in fetch(&self.options, &self.surroundings).await? {
             let key = format!("{digest:016x}");
             let id = format!("http_{}_{key}", name.unwrap_or_else(|| format!("item-{key}")));
             let targets = vec![Target { id, fields: Value::record([("Item", value)]) }];
-            sink.put(Group { source: format!("discoverer=http,url={place},hash={key}"), key, targets }).await;
+            sink.put(Group { source: source.clone(), key, targets }).await;
         }
         Ok(())
     }
