@@ -2,7 +2,8 @@
 //!
 //! A process makes one [`Net`]. A job flattens [`HttpOptions`] into its config, makes an [`HttpClient`] from them, and
 //! calls [`HttpClient::stream`] or [`HttpClient::text`] at every tick. Whoever talks to an API, with requests that
-//! differ, sends each [`Call`] through an [`ApiClient`].
+//! differ, sends each [`Call`] through an [`ApiClient`]. Other ways to a target have modules of their own: [`docker`],
+//! [`program`] and [`snmp`].
 //!
 //! Three rules hold throughout:
 //!
@@ -14,11 +15,13 @@
 
 mod api;
 mod auth;
+mod blocking;
 mod body;
 mod client;
 mod connections;
 mod deadline;
 mod dial;
+pub mod docker;
 mod error;
 mod file;
 mod gunzip;
@@ -27,16 +30,19 @@ mod http2;
 mod net;
 mod options;
 mod pool;
+pub mod program;
 mod proxy;
 mod redact;
 mod request;
 mod response;
 mod route;
+pub mod snmp;
 mod stream;
 mod tcp;
 mod tls;
 
 pub use api::{Answer, ApiClient, ApiUrl, Body, Call};
+pub use blocking::{Blocking, Paths};
 pub use body::Extent;
 pub use client::HttpClient;
 pub use error::Error;

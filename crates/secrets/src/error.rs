@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io;
-use std::process::ExitStatus;
 use std::sync::Arc;
 
 use gleaner_config::Reference;
+use gleaner_net::program::Failure;
 
 use crate::provider::{Invalid, ProviderError};
 use crate::{MAX_BYTES, MAX_TIME};
@@ -85,10 +85,8 @@ pub(crate) enum Cause {
     NotText,
     #[error("gave no result in {} seconds", MAX_TIME.as_secs())]
     TimedOut,
-    #[error("has failed ({0}); run it as the plugin's user to see why")]
-    Exit(ExitStatus),
-    #[error("cannot be started: {0}")]
-    Spawn(Arc<io::Error>),
+    #[error("{0}")]
+    Program(Arc<Failure>),
     #[error("cannot be read: {0}")]
     Io(Arc<io::Error>),
     #[error("names a store that does not exist or has failed")]
@@ -110,6 +108,12 @@ impl Cause {
 impl From<io::Error> for Cause {
     fn from(error: io::Error) -> Self {
         Self::Io(error.into())
+    }
+}
+
+impl From<Failure> for Cause {
+    fn from(failure: Failure) -> Self {
+        Self::Program(failure.into())
     }
 }
 

@@ -4,16 +4,16 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
+use gleaner_net::Blocking;
 use tokio::time::timeout;
 
-use crate::blocking::Blocking;
 use crate::error::Cause;
 use crate::{MAX_BYTES, MAX_TIME};
 
 /// The bytes of a regular file.
 pub(crate) async fn read(path: &Path, blocking: Blocking) -> Result<Vec<u8>, Cause> {
     let path = path.to_owned();
-    timeout(MAX_TIME, blocking.run(move || read_now(&path))).await.map_err(|_| Cause::TimedOut)?
+    timeout(MAX_TIME, blocking.run(move || read_now(&path))).await.map_err(|_| Cause::TimedOut)??
 }
 
 fn read_now(path: &Path) -> Result<Vec<u8>, Cause> {

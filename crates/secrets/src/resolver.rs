@@ -9,17 +9,16 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use gleaner_config::{Node, Reference, Referent, Secret, StoreId};
-use gleaner_net::Net;
+use gleaner_net::{Net, Paths, program};
 use gleaner_runtime::Isolated;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::blocking::Paths;
-use crate::command::Starts;
+use crate::command::{LIMITS, Starts};
 use crate::error::{Cause, Error};
 use crate::provider::{Env, Key, Surroundings};
 use crate::sharing::{Purpose, Sharing};
-use crate::{MAX_BYTES, Scope, Scrubber, command, file};
+use crate::{MAX_BYTES, Scope, Scrubber, file};
 
 /// All but the characters that mean nothing in any part of a URL.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -148,7 +147,7 @@ impl Resolver {
                 let mut words = line.split_whitespace();
                 let (program, arguments) = (absolute(words.next().unwrap_or_default())?, words.collect::<Vec<_>>());
                 let run = async {
-                    trimmed(&self.0.starts.admit(command::run(program, &arguments, blocking(program))).await?)
+                    trimmed(&self.0.starts.admit(program::run(program, &arguments, LIMITS, blocking(program))).await?)
                 };
                 self.0.commands.get(line, job, purpose, run).await
             }

@@ -1,8 +1,13 @@
 //! The discoverers.
 
+mod digest;
+mod docker;
 mod http;
 mod k8s;
+mod listeners;
+mod period;
 mod poll;
+mod snmp;
 
 use gleaner_config::{DiscovererKind, PipelineId};
 use schemars::JsonSchema;
@@ -16,15 +21,15 @@ use crate::{Error, Process, Surroundings};
 
 pub(crate) fn of(kind: DiscovererKind) -> Maker {
     match kind {
-        DiscovererKind::Listeners => unimplemented!(),
+        DiscovererKind::Listeners => Maker::of::<listeners::Listeners>(),
 
         DiscovererKind::Kubernetes => Maker::of::<k8s::Kubernetes>(),
 
         DiscovererKind::Http => Maker::of::<http::Http>(),
 
-        DiscovererKind::Snmp => unimplemented!(),
+        DiscovererKind::Snmp => Maker::of::<snmp::Snmp>(),
 
-        DiscovererKind::Docker => unimplemented!(),
+        DiscovererKind::Docker => Maker::of::<docker::Docker>(),
     }
 }
 

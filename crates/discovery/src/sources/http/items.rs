@@ -8,9 +8,9 @@ use gleaner_config::{Decoder, Entry, Node};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
 use super::yaml;
+use crate::sources::digest::digest;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -98,9 +98,9 @@ fn gather(nodes: impl Iterator<Item = Result<Node, gleaner_config::Error>>, is_j
         if node.as_map().is_none() && !is_text(&node) {
             return Err(Flaw::Item(index + 1));
         }
-        let mut hasher = Sha256::new();
-        absorb(&node, &mut hasher);
-        let digest = u64::from_be_bytes(*hasher.finalize().first_chunk().expect("a digest has 32 bytes"));
+        let mut bytes = Vec::new();
+        flatten(&node, &mut bytes);
+        let digest = digest(bytes);
         if seen.insert(digest) {
             let name = node.get("name").and_then(Node::as_str).map(str::trim).filter(|name| !name.is_empty());
             items.push(Item { digest, name: name.map(String::from), value: Value::item(&node, is_json) });
@@ -110,24 +110,24 @@ fn gather(nodes: impl Iterator<Item = Result<Node, gleaner_config::Error>>, is_j
 }
 
 /// Each value begins with its kind and length, so no two trees give the same bytes.
-fn absorb(node: &Node, hasher: &mut Sha256) {
-    let mut begin = |kind: &[u8], length: usize| hasher.update([kind, &(length as u64).to_be_bytes()].concat());
+fn flatten(node: &Node, out: &mut Vec<u8>) {
+    let mut begin = |kind, length: usize| out.extend([kind].into_iter().chain((length as u64).to_be_bytes()));
     if let Some(text) = node.as_str() {
-        begin(b"t", text.len());
-        hasher.update(text);
+        begin(b't', text.len());
+        out.extend_from_slice(text.as_bytes());
     } else if let Some(list) = node.as_list() {
-        begin(b"l", list.len());
-        list.iter().for_each(|item| absorb(item, hasher));
+        begin(b'l', list.len());
+        list.iter().for_each(|item| flatten(item, out));
     } else if let Some(map) = node.as_map() {
-        begin(b"m", map.len());
+        begin(b'm', map.len());
         let mut entries: Vec<&Entry> = map.iter().collect();
         entries.sort_unstable_by_key(|entry| entry.key());
         for entry in entries {
-            absorb(&entry.key().into(), hasher);
-            absorb(entry.value(), hasher);
+            flatten(&entry.key().into(), out);
+            flatten(entry.value(), out);
         }
     } else {
-        begin(b"n", 0);
+        begin(b'n', 0);
     }
 }
 

@@ -1,0 +1,135 @@
+//! Asking each address of one network.
+
+use std::net::IpAddr;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use gleaner_net::snmp::{self, Keys};
+use tokio::sync::{Mutex, Semaphore};
+use tracing::warn;
+
+use super::cache::{Cache, Sighting};
+use super::catalog::Catalog;
+use super::credential::Credential;
+use super::device::Device;
+use crate::sink::Sink;
+use crate::sources::digest::digest;
+use crate::sources::poll::Poll;
+use crate::target::{Group, Target};
+use crate::value::Value;
+use crate::{Error, Surroundings};
+
+/// However many networks a pipeline has, its probes leave descriptors for the jobs.
+const MOST_SOCKETS: usize = 256;
+
+pub(super) struct Network {
+    /// `<subnet>:<credential's name>`.
+    pub(super) name: String,
+    pub(super) addresses: Vec<IpAddr>,
+    pub(super) credential: Credential,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    /// With `None`, a device is never asked twice.
+    pub(super) ttl: Option<Duration>,
+    pub(super) timeout: Duration,
+    pub(super) parallel: usize,
+    pub(super) port: u16,
+}
+
+/// What the scans of one pipeline share.
+pub(super) struct Shared {
+    settings: Settings,
+    surroundings: Surroundings,
+    cache: Cache,
+    sockets: Semaphore,
+    catalog: Mutex<Weak<Catalog>>,
+}
+
+impl Shared {
+    pub(super) fn new(pipeline: &str, networks: &[Arc<Network>], settings: Settings, around: &Surroundings) -> Self {
+        let cache = Cache::new(pipeline, settings.port, networks.iter().map(|it| it.name.clone()).collect(), around);
+        let (sockets, catalog) = (Semaphore::new(MOST_SOCKETS), Mutex::default());
+        Self { settings, surroundings: around.clone(), cache, sockets, catalog }
+    }
+
+    async fn probe(&self, ip: IpAddr, keys: &Keys) -> (IpAddr, Result<Device, snmp::Error>) {
+        let _socket = self.sockets.acquire().await;
+        (ip, Device::probe((ip, self.settings.port).into(), keys, self.settings.timeout).await)
+    }
+
+    /// The catalog that another scan holds, or else a new one.
+    async fn catalog(&self) -> Result<Arc<Catalog>, Error> {
+        let mut known = self.catalog.lock().await;
+        if let Some(catalog) = known.upgrade() {
+            return Ok(catalog);
+        }
+        let data_dirs = self.surroundings.process.data_dirs();
+        let catalog = Arc::new(self.blocking(move || Catalog::read(&data_dirs)).await?);
+        *known = Arc::downgrade(&catalog);
+        Ok(catalog)
+    }
+
+    async fn blocking<T: Send + 'static>(&self, call: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+        self.surroundings.isolated.run(call).await.map_err(Error::new)
+    }
+}
+
+pub(crate) struct Scan {
+    pub(super) network: Arc<Network>,
+    pub(super) shared: Arc<Shared>,
+}
+
+impl Scan {
+    fn group(&self, ip: IpAddr, device: &Device) -> Group {
+        let key = ip.to_string();
+        let fields = Value::record([
+            ("IPAddress", key.as_str().into()),
+            ("Port", self.shared.settings.port.to_string().into()),
+            ("Credential", self.network.credential.fields.clone()),
+            ("SysInfo", device.fields()),
+        ]);
+        let targets = vec![Target { id: format!("snmp_{ip}_{:x}", digest(&key)), fields }];
+        Group { key, source: format!("discoverer=snmp,network={}", self.network.name), targets }
+    }
+}
+
+impl Poll for Scan {
+    async fn poll(&mut self, sink: &mut Sink) -> Result<(), Error> {
+        let Self { network, shared } = &*self;
+        let mut due: Vec<_> = network.addresses.iter().copied().filter(|ip| sink.owns(&ip.to_string())).collect();
+        let mut devices = shared.cache.get(&network.name).await;
+        devices.retain(|ip, it| due.contains(ip) && shared.settings.ttl.is_none_or(|ttl| it.is_younger_than(ttl)));
+        due.retain(|ip| !devices.contains_key(ip));
+        for (&ip, sighting) in &devices {
+            sink.put(self.group(ip, &sighting.device)).await;
+        }
+        sink.pass_on().await;
+
+        let login = network.credential.login.clone();
+        let keys = shared.blocking(move || Keys::derive(&login)).await?.map_err(Error::new)?;
+        let mut probes = stream::iter(due).map(|ip| shared.probe(ip, &keys)).buffer_unordered(shared.settings.parallel);
+        let (mut held, mut misfits) = (None, Vec::new());
+        while let Some((ip, outcome)) = probes.next().await {
+            match outcome {
+                Ok(mut device) => {
+                    let (catalog, id) = (held.insert(shared.catalog().await?).clone(), device.sys_object_id.clone());
+                    device.make = shared.blocking(move || catalog.make(&id)).await?;
+                    sink.put(self.group(ip, &device)).await;
+                    sink.pass_on().await;
+                    devices.insert(ip, Sighting::now(device));
+                }
+                Err(snmp::Error::Unanswered) => {}
+                Err(error @ (snmp::Error::Refused | snmp::Error::Answer)) => misfits.push((ip, error)),
+                Err(error @ (snmp::Error::Socket(_) | snmp::Error::Login)) => return Err(Error::new(error)),
+            }
+        }
+        if let Some((ip, error)) = misfits.first() {
+            warn!(network = network.name, devices = misfits.len(), "{ip}: {error}");
+        }
+        shared.cache.set(&network.name, devices).await;
+        Ok(())
+    }
+}
