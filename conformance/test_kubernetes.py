@@ -325,7 +325,7 @@ def test_replicas_collect_each_pod_once_and_one_more_takes_only_its_quarter(serv
         agents[index].modules("prometheus")
         log_in(agents[index], shop)
         configure(index, replicas)
-        agents[index].start(env={"HOSTNAME": f"gleaner-{index}"}).becomes(EDGE, "running")
+        agents[index].start(env={"HOSTNAME": f"gleaner-{index}"}).wait(lambda: jobs(agents[index]), "its share")
 
     def owners():
         """Waits for each pod to have one job, and sees that only its owner scrapes it, twice in a row."""

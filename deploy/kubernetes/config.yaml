@@ -13,8 +13,8 @@ data:
   go.d.conf: |
     enabled: no
 
-  # Takes the place of the stock pipelines, which would only search the replica's own pod.
-  off.conf: |
+  # Takes the place of the stock pipeline, which would only search the replica's own pod.
+  net_listeners.conf: |
     disabled: yes
 
   pods.conf: |

@@ -66,8 +66,7 @@ spec:
             name: gleaner
             items:
               - { key: pods.conf, path: pods.conf }
-              - { key: off.conf, path: net_listeners.conf }
-              - { key: off.conf, path: docker.conf }
+              - { key: net_listeners.conf, path: net_listeners.conf }
   volumeClaimTemplates:
     - metadata:
         name: data
