@@ -8,6 +8,8 @@ mod listeners;
 mod period;
 mod poll;
 mod snmp;
+#[cfg(test)]
+mod trial;
 
 use gleaner_config::{DiscovererKind, PipelineId};
 use schemars::JsonSchema;

@@ -97,3 +97,6 @@ impl Poll for Containers {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,10 +9,10 @@ use gleaner_config::{PipelineId, Seconds};
 use gleaner_net::{ApiUrl, HttpClient, HttpOptions, RedactedUrl};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use self::items::{Format, Item};
 use super::Discoverer;
+use super::digest::digest;
 use super::poll::{Poll, Polling};
 use crate::rules::{Rules, Trust};
 use crate::sink::Sink;
@@ -93,8 +93,7 @@ impl Poll for List {
         let url = RedactedUrl::parse(self.options.request.url.expose()).to_string();
         let place = url.split_once('?').map_or(url.as_str(), |(place, _)| place);
         // It must not depend on the item, or a change that the rules ignore would restart the job.
-        let hash = u64::from_be_bytes(*Sha256::digest(place).first_chunk().expect("a digest has 32 bytes"));
-        let source = format!("discoverer=http,url={place},hash={hash:x}");
+        let source = format!("discoverer=http,url={place},hash={:x}", digest(place));
         for Item { digest, name, value } in fetch(&self.options, &self.surroundings).await? {
             let key = format!("{digest:016x}");
             let id = format!("http_{}_{key}", name.unwrap_or_else(|| format!("item-{key}")));
@@ -113,3 +112,6 @@ async fn fetch(options: &Options, Surroundings { net, isolated, .. }: &Surroundi
     let items = isolated.run(move || items::parse(&answer.body, format)).await.map_err(Error::new)?;
     items.map_err(|flaw| Error::new(format_args!("{}: {flaw}", client.url())))
 }
+
+#[cfg(test)]
+mod tests;

@@ -114,3 +114,6 @@ impl Recent {
         self.0.values().map(|(listener, _)| listener).collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -139,3 +139,6 @@ fn networks(written: &[NetworkOptions], credentials: &HashMap<&str, Credential>)
     }
     if networks.is_empty() { Err(Error::new("`networks` needs at least one entry")) } else { Ok(networks) }
 }
+
+#[cfg(test)]
+mod tests;
