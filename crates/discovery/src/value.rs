@@ -158,6 +158,16 @@ impl Value {
         }
     }
 
+    /// Go's name for its type.
+    pub(crate) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Nil => "<nil>",
+            Self::List(_) => "[]interface {}",
+            Self::Map(_) => "map[string]interface {}",
+            _ => self.kind(),
+        }
+    }
+
     /// The origin of whatever is computed from it: the least trusted of all that it holds.
     pub(crate) fn origin(&self) -> Origin {
         match self {

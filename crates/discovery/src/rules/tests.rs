@@ -233,6 +233,8 @@ fn the_stock_pipelines_name_their_jobs_as_netdatas_do() {
     assert_eq!(listener("TCP", "nginx", "8080"), pages("nginx_local"));
     assert_eq!(listener("TCP6", "a", "9187"), ["prometheus_postgresql_exporter_local http://a/metrics "]);
     assert_eq!(listener("TCP", "kiln_exporter", "1"), ["prometheus_kiln_exporter_1_local http://a/metrics "]);
+    assert_eq!(listener("TCP", "a", "6060"), ["prometheus_crowdsec_local http://a/metrics cs_"]);
+    assert_eq!(listener("TCP", "a", "9091"), ["prometheus_pushgateway_local http://a/metrics pushgateway_"]);
     assert_eq!(container("nginx:1", "bridge", "0.0.0.0"), pages("nginx_docker_web"));
     let nothing = [
         listener("TCP", "nginx", "443"),

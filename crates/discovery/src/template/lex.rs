@@ -148,7 +148,7 @@ impl<'s> Lexer<'s> {
         loop {
             match self.character().filter(|&c| c != '\n').ok_or("a string is never closed")? {
                 '\\' => {
-                    self.escape(&mut bytes).ok_or("a string has an unknown escape; write `\\\\` for a backslash")?
+                    self.escape(&mut bytes).ok_or("a string has an unknown escape; write `\\\\` for a backslash")?;
                 }
                 c if c == quote => return String::from_utf8(bytes).map_err(|_| "a string is not UTF-8".into()),
                 c => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),

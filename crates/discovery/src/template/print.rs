@@ -14,7 +14,7 @@ pub(super) fn print(value: &Value, out: &mut Draft) {
         Value::Target(target) => out.push(&target.id, Origin::Target),
         Value::List(items) => collection("[", items.iter().map(|item| (None, item)), "]", value.origin(), out),
         Value::Map(map) => {
-            collection("map[", map.entries().iter().map(|(key, it)| (Some(key), it)), "]", value.origin(), out)
+            collection("map[", map.entries().iter().map(|(key, it)| (Some(key), it)), "]", value.origin(), out);
         }
         Value::Record(fields) => collection("{", fields.iter().map(|(_, it)| (None, it)), "}", value.origin(), out),
     }

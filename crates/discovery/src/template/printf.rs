@@ -30,9 +30,12 @@ pub(super) fn printf(format: &str, arguments: &[Value]) -> Result<Draft, Cause> 
         let verb = rest.chars().next().ok_or("the format ends in `%`; write `%%` for a percent sign")?;
         rest = &rest[verb.len_utf8()..];
         match arguments.get(next) {
+            _ if verb == '*' => return Err("a width or precision must be written in the format".into()),
             _ if verb == '%' => out.push_own("%"),
             None => out.push_own(&format!("%!{verb}(MISSING)")),
             Some(value) => {
+                // With `v`, a `+` asks for the names of fields and not for a sign.
+                let flags = if verb == 'v' { flags.trim_matches('+') } else { flags };
                 Directive { flags, width, precision }.write(verb, value, &mut out);
                 next += 1;
             }
@@ -59,7 +62,7 @@ fn number(rest: &mut &str, prefix: &str) -> Result<Option<usize>, Cause> {
 
 fn misfit(value: &Value, out: &mut Draft) {
     if *value != Value::Nil {
-        out.push_own(&format!("{}=", value.kind()));
+        out.push_own(&format!("{}=", value.type_name()));
     }
     print(value, out);
 }
@@ -91,6 +94,7 @@ impl Directive<'_> {
                 quote(&text, &mut quoted);
                 return Some(quoted.into());
             }
+            ('T', _) => return Some(Text::new(value.type_name(), value.origin())),
             ('x' | 'X', Value::Text(text)) => text.as_str().bytes().map(|byte| format!("{byte:02x}")).collect(),
             ('c', &Value::Int(int, _)) => char::from_u32(int.try_into().ok()?)?.into(),
             (_, &Value::Int(int, _)) => self.integer(verb, int)?,

@@ -80,6 +80,8 @@ fn functions_give_what_go_and_sprig_do() {
         (r#"list (b64enc "ab") (b64dec "YWI=") (sha256sum "" | trunc 6) (urlquery "a b&é") (fromJson "{\"a\":[1]}").a"#, "[YWI= ab e3b0c4 a+b%26%C3%A9 [1]]"),
         (r#"pick .Item "big" "odd" "tags" "on" | toJson"#, r#"{"big":1000000,"odd":"a\"\n","on":true,"tags":["hot","dry"]}"#),
         (r#"dict "a" (list .Item.labels list) "b" .Item.port "c" (dict "d" nil) | toYaml"#, "a:\n- a/b: gold\n  zone: b\n- []\nb: \"9187\"\nc:\n  d: null\n"),
+        (r#"list (addf 0.1 0.2) (int "1.5") (printf "%+v %T" 1 "a") (typeOf list) (push (tuple 1) 2) (html "<&")"#, "[0.3 1 1 string []interface {} [1 2] &lt;&amp;]"),
+        (r#"urlParse "HTTP://a:b@[::1]:80/c?d#e""#, "map[fragment:e host:[::1]:80 hostname:::1 opaque: path:/c query:d scheme:http userinfo:a:b]"),
         (r#"env "KILN" }} {{ expandenv "$KILN-${KILN}$ $NONE.""#, "lit lit-lit$ ."),
         (r#"list (promPort .Item.port) (promPort "80") (promPort "many")"#, "[postgresql_exporter  ]"),
     ]);

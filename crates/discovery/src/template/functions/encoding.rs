@@ -6,15 +6,15 @@ use gleaner_config::Node;
 use sha2::{Digest, Sha256};
 
 use super::strings::print_all;
-use super::{Arguments, Function, MANY, Outcome, arranges, computes, text, written};
+use super::{Arguments, Function, MANY, Outcome, arranges, computes, own, text, written};
 use crate::template::encode::{json, yaml};
+use crate::template::print::printed;
 use crate::template::{Cause, Draft, Origin, Text};
 use crate::value::Value;
 
 pub(super) const ALL: &[Function] = &[
     arranges("toYaml", 1..=1, |a| written(|out| yaml(&a.values[0], 0, out))),
     arranges("toJson", 1..=1, |a| written(|out| json(&a.values[0], out))),
-    arranges("toRawJson", 1..=1, |a| written(|out| json(&a.values[0], out))),
     computes("fromJson", 1..=1, |a| {
         let document = Node::from_json(a.str(0)?.as_bytes()).unwrap_or_default();
         Ok(Value::of_node(&document, true, Origin::Template, Origin::Template))
@@ -28,6 +28,11 @@ pub(super) const ALL: &[Function] = &[
         text(Sha256::digest(a.str(0)?).iter().map(|byte| format!("{byte:02x}")).collect::<String>())
     }),
     computes("urlquery", 0..=MANY, url_query),
+    computes("urlParse", 1..=1, url_parts),
+    computes("html", 1..=1, |a| {
+        let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+        text(entities.iter().fold(printed(&a.values[0]).as_str().to_owned(), |all, (c, it)| all.replace(*c, it)))
+    }),
     computes("env", 1..=1, |a| Ok(Value::Text(Text::new(&variable(a, operators(a)?), Origin::Setting)))),
     computes("expandenv", 1..=1, expand),
 ];
@@ -41,6 +46,21 @@ fn url_query(a: &Arguments<'_>) -> Outcome {
         _ => format!("%{byte:02X}"),
     });
     text(escaped.collect::<String>())
+}
+
+/// The parts are as they were written, so that they can be put into another URL.
+fn url_parts(a: &Arguments<'_>) -> Outcome {
+    let url = a.str(0)?;
+    let (rest, fragment) = url.split_once('#').unwrap_or((url, ""));
+    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (scheme, rest) = rest.split_once("://").ok_or("it needs a URL with a scheme, such as `http://`")?;
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let (userinfo, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let hostname = host.rsplit_once(':').filter(|(_, port)| !port.contains(']')).map_or(host, |(name, _)| name);
+    let names = ["scheme", "userinfo", "host", "hostname", "path", "query", "fragment", "opaque"];
+    let parts = [&*scheme.to_lowercase(), userinfo, host, hostname.trim_matches(['[', ']']), path, query, fragment, ""]
+        .map(own);
+    Ok(Value::Map(names.map(|name| Text::new(name, Origin::Template)).into_iter().zip(parts).collect()))
 }
 
 /// The argument, unless a target has had a hand in it.

@@ -21,6 +21,8 @@ pub(super) const ALL: &[Function] = &[
     computes("ge", 2..=2, |a| ordered(a, Ordering::is_ge)),
     computes("deepEqual", 2..=2, |a| truth(same(&a.values[0], &a.values[1]))),
     computes("kindOf", 1..=1, |a| text(a.values[0].kind())),
+    computes("typeOf", 1..=1, |a| text(a.values[0].type_name())),
+    computes("typeIs", 2..=2, |a| truth(a.str(0)? == a.values[1].type_name())),
     computes("kindIs", 2..=2, |a| truth(a.str(0)? == a.values[1].kind())),
     arranges("default", 1..=MANY, |a| Ok(a.values.get(1).filter(|it| it.is_true()).unwrap_or(&a.values[0]).clone())),
     arranges("coalesce", 0..=MANY, |a| Ok(a.values.iter().find(|it| it.is_true()).cloned().unwrap_or_default())),

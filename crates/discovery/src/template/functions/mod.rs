@@ -20,6 +20,8 @@ use crate::Process;
 use crate::value::{Map, Value};
 
 const ALL: [&[Function]; 6] = [logic::ALL, strings::ALL, patterns::ALL, collections::ALL, numbers::ALL, encoding::ALL];
+/// Other names of functions.
+const ALIASES: [(&str, &str); 4] = [("int64", "int"), ("push", "append"), ("toRawJson", "toJson"), ("tuple", "list")];
 /// No limit to the number of arguments.
 const MANY: usize = usize::MAX;
 
@@ -27,6 +29,7 @@ const MANY: usize = usize::MAX;
 pub(super) fn named(name: &str) -> Option<&'static Function> {
     let plain = name.strip_prefix("must").and_then(|rest| rest.split_at_checked(1));
     let name = plain.map_or(name.into(), |(first, rest)| first.to_lowercase() + rest);
+    let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(&*name, |(_, name)| name);
     ALL.into_iter().flatten().find(|function| function.name == name)
 }
 

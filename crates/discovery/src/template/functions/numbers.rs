@@ -7,7 +7,6 @@ use crate::value::{Float, Value};
 
 pub(super) const ALL: &[Function] = &[
     computes("int", 1..=1, |a| int(to_int(&a.values[0]))),
-    computes("int64", 1..=1, |a| int(to_int(&a.values[0]))),
     computes("atoi", 1..=1, |a| int(a.str(0)?.parse().unwrap_or_default())),
     computes("float64", 1..=1, |a| float(to_float(&a.values[0]))),
     computes("add1", 1..=1, |a| int(to_int(&a.values[0]).wrapping_add(1))),
@@ -36,7 +35,8 @@ fn to_int(value: &Value) -> i64 {
     match value {
         Value::Int(int, _) => *int,
         Value::Text(text) => {
-            let whole = text.as_str().split_once('.').filter(|(_, fraction)| fraction.trim_matches('0').is_empty());
+            let whole =
+                text.as_str().split_once('.').filter(|(_, fraction)| fraction.bytes().all(|c| c.is_ascii_digit()));
             integer(whole.map_or(text.as_str(), |(whole, _)| whole)).unwrap_or_default()
         }
         other => to_float(other) as i64,
@@ -65,8 +65,10 @@ fn fold_ints(a: &Arguments<'_>, combine: fn(i64, i64) -> i64) -> Outcome {
     int(a.values.iter().map(to_int).reduce(combine).unwrap_or_default())
 }
 
+/// Sprig reckons in decimal, so the digits in which binary differs are rounded off.
 fn fold_floats(a: &Arguments<'_>, combine: fn(f64, f64) -> f64) -> Outcome {
-    float(a.values.iter().map(to_float).reduce(combine).unwrap_or_default())
+    let result = a.values.iter().map(to_float).reduce(combine).unwrap_or_default();
+    float(format!("{result:.14e}").parse().unwrap_or(result))
 }
 
 fn divide(a: &Arguments<'_>, divide: fn(i64, i64) -> Option<i64>) -> Outcome {

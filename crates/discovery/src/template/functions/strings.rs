@@ -131,7 +131,7 @@ fn indent(a: &Arguments<'_>, before: &str) -> Outcome {
         for piece in text.pieces() {
             match piece {
                 Piece { origin: Origin::Template, text, .. } => {
-                    out.push_own(&text.replace('\n', &format!("\n{margin}")))
+                    out.push_own(&text.replace('\n', &format!("\n{margin}")));
                 }
                 _ => out.push_piece(piece),
             }
