@@ -7,6 +7,7 @@ of the same length. So they come in Protobuf as well as JSON, and each client ge
 from __future__ import annotations
 
 import gzip
+import itertools
 import json
 import queue
 import random
@@ -25,6 +26,8 @@ NUMBER, REVISION, IP = "nnnnnn", "rrrrrr", "127.199.199.199"
 DIGESTS = [letter * 64 for letter in "abcd"]
 # A real server compresses a list from this size on, at the lowest level, and never a watch.
 LEAST_COMPRESSED = 128 * 1024
+# Those of Gleaner and of go.d. Pages of another size are made while the plugin waits.
+PAGE_SIZES = 250, 500
 EVENTS_A_WRITE = 16
 END_OF_INITIAL_EVENTS = "k8s.io/initial-events-end"
 
@@ -200,8 +203,8 @@ class Pods:
         for encoding in encodings:
             if streams:
                 self._initial_events(encoding, "Pod")
-            for start, limit in [(0, count), *((start, 500) for start in range(0, count, 500))]:
-                for compressed in (False, True):
+            for limit, compressed in itertools.product({*PAGE_SIZES, count}, (False, True)):
+                for start in range(0, count, limit):
                     self._page(encoding, "Pod", start, limit, compressed)
 
     def change(self, number: int, changes_so_far: int) -> None:
