@@ -15,6 +15,7 @@ from test_discovery import BODY, JOBS, Site, heat, rule
 from test_discovery_sources import Docker, container
 from test_real_daemon import unpacked
 
+KNOWN_PORT = 9115
 NGINX = """
 daemon off; user root root; pid {root}/nginx.pid;
 events {{}}
@@ -89,8 +90,10 @@ def test_listeners_are_read_from_proc_when_there_is_no_local_listeners(agent, se
 
 @isolated
 @pytest.mark.departs("built-in")
-def test_an_exporter_and_nginx_are_found_with_no_job_and_no_pipeline_written(agent):
+def test_exporters_and_nginx_are_found_with_no_job_and_no_pipeline_written(agent, serve):
+    """One exporter is known by its port. As in go.d, node_exporter is known by its program's name."""
     without_stock_files(agent)
+    serve({"/metrics": BODY}, port=KNOWN_PORT)
     hold("kilnd", "127.0.0.1", 7001)
     flags = "--web.listen-address=127.0.0.1:9100", "--collector.disable-defaults", "--collector.meminfo"
     subprocess.Popen([unpacked("usr/bin/prometheus-node-exporter"), *flags])
@@ -99,9 +102,11 @@ def test_an_exporter_and_nginx_are_found_with_no_job_and_no_pipeline_written(age
     agent.wait(lambda: fetch("http://127.0.0.1:9100/metrics") and fetch("http://127.0.0.1/nginx_status"), "the servers")
 
     agent.start(env=engine())
-    assert agent.chart("prometheus_node_exporter_local.node_memory_MemTotal_bytes").last["node_memory_MemTotal_bytes"]
+    by_port, by_name = "blackbox_exporter_local", "prometheus-node-exporter_9100_local"
+    for prefix in (heat(by_port), f"prometheus_{by_name}.node_memory_MemTotal_bytes"):
+        agent.wait(lambda prefix=prefix: any(it.last for it in agent.charts(prefix).values()), f"a sample of {prefix}")
     assert agent.chart("nginx_local.connections").last["active"] >= 1
-    assert collectors(agent) == {"prometheus:node_exporter_local", "nginx:local"}
+    assert collectors(agent) == {f"prometheus:{by_port}", f"prometheus:{by_name}", "nginx:local"}
     assert agent.objects["collector:nginx:local"].source_type == "discovered"
     for id in ("sd:net_listeners:net_listeners", "sd:docker:docker"):
         assert (agent.objects[id].source_type, agent.status(id)) == ("stock", "running")
@@ -122,7 +127,7 @@ def test_a_container_is_found_with_no_job_and_no_pipeline_written(agent, serve):
 @pytest.mark.departs("built-in")
 def test_a_users_file_turns_a_compiled_in_pipeline_off(agent, serve):
     without_stock_files(agent)
-    exporter = serve({"/metrics": BODY}, port=9100)
+    exporter = serve({"/metrics": BODY}, port=KNOWN_PORT)
     agent.write("go.d/sd/net_listeners.conf", "disabled: yes\n")
     agent.jobs("prometheus", {"name": "clock", "url": serve({"/": BODY}).url()})
     agent.start(env=engine()).becomes("sd:docker:docker", "running")
@@ -133,7 +138,7 @@ def test_a_users_file_turns_a_compiled_in_pipeline_off(agent, serve):
 @isolated
 def test_a_stock_directory_turns_all_compiled_in_pipelines_off(agent, serve):
     """Every other file of this suite relies on it."""
-    exporter = serve({"/metrics": BODY}, port=9100)
+    exporter = serve({"/metrics": BODY}, port=KNOWN_PORT)
     agent.jobs("prometheus", {"name": "clock", "url": serve({"/": BODY}).url()})
     agent.start(env=engine()).chart(heat("clock"), samples=3)
     assert {id for id, it in agent.objects.items() if it.type == "job"} == {JOBS + "clock"} and not exporter.requests
