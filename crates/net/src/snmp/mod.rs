@@ -6,6 +6,8 @@ mod login;
 mod transport;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -31,7 +33,7 @@ pub enum Error {
     #[error("no answer came")]
     Unanswered,
     /// There is a device, and it does not accept the login.
-    #[error("the device has turned the login down; check the user, the level, the protocols and the passwords")]
+    #[error("the device does not accept the login; check the user, the level, the protocols and the passwords")]
     Refused,
     /// There is a device, and its answer is of no use.
     #[error("the device's answer is an error, or is not valid SNMP")]
@@ -51,27 +53,41 @@ impl Error {
 }
 
 /// A socket for one device. A request that gets no answer is not sent again.
-pub struct Session(Client<Udp>);
+pub struct Session {
+    client: Client<Udp>,
+    has_answered: Arc<AtomicBool>,
+    has_given_values: bool,
+}
 
 impl Session {
     /// Sends nothing yet. `timeout` bounds each request.
     pub async fn open(device: SocketAddr, keys: &Keys, timeout: Duration) -> Result<Self, Error> {
         let builder = keys.builder().request_timeout(timeout).retry(Retry::none());
-        builder.build_with_transport(Udp::connect(device).await?).map(Self).map_err(|error| Error::of(&error))
+        let transport = Udp::connect(device).await?;
+        let has_answered = transport.has_answered.clone();
+        let client = builder.build_with_transport(transport).map_err(|error| Error::of(&error))?;
+        Ok(Self { client, has_answered, has_given_values: false })
     }
 
     /// The first `most` values below `root`, by GETNEXT in version 1 and by GETBULK in the others.
-    pub async fn walk(&self, root: &[u32], most: usize) -> Result<Vec<VarBind>, Error> {
-        let mut options = self.0.walk_options();
+    pub async fn walk(&mut self, root: &[u32], most: usize) -> Result<Vec<VarBind>, Error> {
+        let mut options = self.client.walk_options();
         options.max_repetitions = options.max_repetitions.min(most.try_into().unwrap_or(u32::MAX));
-        let walk = async { self.0.walk_with(Oid::from_slice(root), options)?.take(most).try_collect().await };
+        let walk = async {
+            let values = self.client.walk_with(Oid::from_slice(root), options)?.take(most);
+            values.inspect_ok(|_| self.has_given_values = true).try_collect().await
+        };
         // The library would log user names, and a line for each flaw in each packet.
-        walk.with_subscriber(Dispatch::none()).await.map_err(|error| Error::of(&error))
+        walk.with_subscriber(Dispatch::none()).await.map_err(|error| match Error::of(&error) {
+            // In version 3 a device tells anyone who it is. Its refusal cannot be signed, and so passes for silence.
+            Error::Unanswered if self.has_answered.load(Ordering::Relaxed) && !self.has_given_values => Error::Refused,
+            error => error,
+        })
     }
 }
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Session").field(&self.0.peer_addr()).finish()
+        f.debug_tuple("Session").field(&self.client.peer_addr()).finish()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_snmp::{
     Candidate, RequestRegistration, ResponseIdentity, Result as Outcome, Transport, UDP_RECEIVE_BUFFER_SIZE,
@@ -19,6 +21,8 @@ pub(super) struct Udp {
     socket: Mutex<UdpSocket>,
     local: SocketAddr,
     device: SocketAddr,
+    /// Whether any request has had its answer.
+    pub(super) has_answered: Arc<AtomicBool>,
 }
 
 impl Udp {
@@ -27,7 +31,12 @@ impl Udp {
         let socket = UdpSocket::bind((any, 0)).await.map_err(Error::Socket)?;
         // There is no route, or it is a broadcast address.
         socket.connect(device).await.map_err(|_| Error::Unanswered)?;
-        Ok(Self { local: socket.local_addr().map_err(Error::Socket)?, socket: socket.into(), device })
+        Ok(Self {
+            local: socket.local_addr().map_err(Error::Socket)?,
+            socket: socket.into(),
+            device,
+            has_answered: Arc::default(),
+        })
     }
 
     fn failed(&self, source: io::Error) -> Box<async_snmp::Error> {
@@ -54,6 +63,7 @@ impl Transport for Udp {
                 if request.evaluate_response_identity(&packet, true) != ResponseIdentity::Reject
                     && let Candidate::Accept(answer) = validate(Bytes::copy_from_slice(&packet), self.device)?
                 {
+                    self.has_answered.store(true, Ordering::Relaxed);
                     return Ok(answer);
                 }
             }

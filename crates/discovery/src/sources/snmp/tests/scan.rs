@@ -1,12 +1,15 @@
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use async_snmp::{AuthProtocol as Auth, PrivProtocol as Priv};
+use gleaner_net::snmp::{Error, Keys, Login, Security};
 use serde_json::json;
 use tokio::net::UdpSocket;
 
 use super::agent::{engine, kiln, serving};
 use super::{community, scan, with};
 use crate::Report;
+use crate::sources::snmp::device::Device;
 use crate::sources::trial;
 use crate::testing::Machine;
 
@@ -24,7 +27,7 @@ async fn a_device_is_offered_for_each_community_that_works() {
 }
 
 #[tokio::test]
-async fn each_level_and_protocol_logs_in_and_a_wrong_password_does_not() {
+async fn each_level_and_protocol_logs_in() {
     let protocols = [
         ("md5", Auth::Md5, "des", Priv::Des),
         ("sha", Auth::Sha1, "aes192c", Priv::Aes192Reeder),
@@ -36,7 +39,7 @@ async fn each_level_and_protocol_logs_in_and_a_wrong_password_does_not() {
     ];
     let user = |name: &str, more| with(json!({"name": name, "version": 3, "username": name}), more);
     let signed = json!({"security_level": 2, "auth_protocol": "sha256", "auth_password": "abc"});
-    let mut credentials = vec![user("open", json!({})), user("signed", signed.clone())];
+    let mut credentials = vec![user("open", json!({})), user("signed", signed)];
     let agent = engine().usm_user("open", Ok).unwrap();
     let mut agent = agent.usm_user("signed", |user| user.auth(Auth::Sha256, "abcabcabcabc")).unwrap();
     for (auth_name, auth, privacy_name, privacy) in protocols {
@@ -50,10 +53,25 @@ async fn each_level_and_protocol_logs_in_and_a_wrong_password_does_not() {
     }
     let mut want: Vec<_> = credentials.iter().map(|it| it["name"].as_str().unwrap().to_owned()).collect();
     want.sort();
-    credentials.push(user("wrong", with(signed, json!({"username": "signed", "auth_password": "other"}))));
     serving(agent, async |port| {
         let file = scan("127.0.0.1", &credentials, json!({"port": port}), "{{ .Credential.Name }}");
         assert_eq!(trial::found(&file, Machine::default()).await, want);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_wrong_password_is_told_from_silence() {
+    let user = |user: &str, password: &str| {
+        let security = Security::Signed((Auth::Md5, password.into()));
+        Keys::derive(&Login::V3 { user: user.into(), context: String::new(), security }).unwrap()
+    };
+    let keys = [user("signed", "wrong"), user("other", "first-phrase"), Keys::derive(&Login::V2c("a".into())).unwrap()];
+    serving(engine().usm_user("signed", |user| user.auth(Auth::Md5, "first-phrase")).unwrap(), async |port| {
+        let probe = |keys| Device::probe(([127, 0, 0, 1], port).into(), keys, Duration::from_secs(2));
+        let outcomes = futures_util::future::join_all(keys.iter().map(probe)).await;
+        let are_told = matches!(outcomes[..], [Err(Error::Refused), Err(Error::Refused), Err(Error::Unanswered)]);
+        assert!(are_told, "{outcomes:?}");
     })
     .await;
 }
