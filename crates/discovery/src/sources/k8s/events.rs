@@ -4,7 +4,7 @@ use std::mem;
 use std::time::Duration;
 
 use gleaner_net::Body;
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
@@ -117,7 +117,7 @@ pub(super) struct Batch(Vec<u8>);
 impl Batch {
     pub(super) fn lines(&self) -> impl Iterator<Item = &[u8]> {
         let mut start = 0;
-        let lines = memchr::memchr_iter(b'\n', &self.0).map(move |end| &self.0[mem::replace(&mut start, end + 1)..end]);
+        let lines = memchr_iter(b'\n', &self.0).map(move |end| &self.0[mem::replace(&mut start, end + 1)..end]);
         lines.filter(|line| !line.trim_ascii().is_empty())
     }
 }
