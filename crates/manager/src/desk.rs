@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gleaner_config::{DiscovererKind, StoreId, StoreKind};
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
 use serde_json::Value;
@@ -14,6 +13,7 @@ use crate::changes::Changes;
 use crate::containment::Containment;
 use crate::job::Signal;
 use crate::listing::Listing;
+use crate::query::Question;
 use crate::request::{Claim, Lane, Request, StoreRequest, VnodeRequest};
 use crate::retries::Retries;
 use crate::route::refusal;
@@ -21,8 +21,7 @@ use crate::stores::Stores;
 use crate::tenancy::{Need, Tenancies};
 use crate::vnodes::Vnodes;
 use crate::{
-    Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, PipelineSpec, Settings,
-    Totals,
+    Bundle, Effect, Failure, FailureKind, FullName, Generation, JobSpec, ModuleSpec, Notice, Settings, Totals,
 };
 
 pub(crate) type Effects = VecDeque<Effect>;
@@ -58,32 +57,16 @@ pub(crate) struct Desk {
 pub(crate) enum Task {
     /// The work on these jobs, with the news that they will get once the operation has its claim back.
     Jobs(BTreeSet<FullName>, Vec<(FullName, Signal)>),
-    Inspection(AttemptId, Question),
+    Inspection(AttemptId, Errand),
     Invocation(AttemptId, Bundle),
 }
 
-/// What an inspection's document is wanted for.
+/// Why the driver has been asked to look at something, or to build it.
 #[derive(Debug)]
-pub(crate) enum Question {
-    /// The form of this module, and why the job that it is for has failed.
-    Schema(String, Option<Failure>),
-    Get(Arc<JobSpec>),
-    Userconfig(Arc<JobSpec>),
-    Test,
-    /// The form of this kind, and why the store that it is for has failed.
-    StoreSchema(StoreKind, Option<Failure>),
-    StoreGet,
-    StoreUserconfig,
-    StoreTest(StoreId),
-    /// The form of this discoverer, and what is wrong with the pipeline that it is for.
-    PipelineSchema(DiscovererKind, Option<Failure>),
-    PipelineGet(Arc<PipelineSpec>),
-    PipelineUserconfig(Arc<PipelineSpec>),
-    PipelineTest,
-    /// The stage of a job's operation.
-    Validity,
-    /// The stage of an operation for a store or a pipeline, which has no document.
-    Build,
+pub(crate) enum Errand {
+    /// It is the stage of a change.
+    Stage,
+    Answer(Question),
 }
 
 impl Desk {

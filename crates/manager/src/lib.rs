@@ -42,7 +42,7 @@
 //!
 //! | To add | Go to |
 //! | --- | --- |
-//! | A command | `route` to read it, `request` for its lanes and claims, `job::commands` for what it does |
+//! | A command | `route` to read it, `request::plan` for its lanes and claims, `job::commands` for what it does |
 //! | A source of jobs | `sources`. Whatever changes the best proposals for a name submits a `Follow` for it |
 //! | Something that jobs depend on | A `tenancy::Need` gives it tenants, and a composite to wake them |
 
@@ -59,6 +59,7 @@ mod job;
 mod listing;
 mod manager;
 mod pipelines;
+mod query;
 mod request;
 mod retries;
 mod route;

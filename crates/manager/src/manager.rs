@@ -1,5 +1,6 @@
 //! Hands each event, and each step of the kernel, to the part that it concerns.
 
+mod errands;
 mod functions;
 mod jobs;
 mod pipelines;

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gleaner_config::PipelineId;
 use gleaner_kernel::AttemptId;
 use gleaner_wire::control::{SourceType, Status};
 
+use crate::request::{Author, Submission};
 use crate::spec::changes;
 use crate::{Built, Failure, PipelineSpec};
+
+/// How long after a build was held up it is tried again.
+const RETRY: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub(crate) struct Pipeline {
@@ -83,6 +87,20 @@ impl Pipelines {
     /// The pipeline whose search this is, unless that has been replaced or stopped.
     pub(crate) fn searching(&mut self, search: AttemptId) -> Option<&mut Pipeline> {
         self.all.values_mut().find(|pipeline| pipeline.search() == Some(search))
+    }
+
+    /// Whether it is a file's that a caller's configuration hides, or a retry that a later change has overtaken.
+    pub(crate) fn is_moot(&self, Submission { spec, author, .. }: &Submission<PipelineSpec>) -> bool {
+        match author {
+            Author::Caller | Author::Replay => false,
+            Author::File => self.all.get(spec.id()).is_some_and(Pipeline::is_edited),
+            Author::Retry => !self.pending.get(spec.id()).is_some_and(|(latest, _)| Arc::ptr_eq(latest, spec)),
+        }
+    }
+
+    /// Has a configuration whose build was held up built again in a while, in place of any other.
+    pub(crate) fn postpone(&mut self, spec: Arc<PipelineSpec>, now: Instant) {
+        self.pending.insert(spec.id().clone(), (spec, Some(now + RETRY)));
     }
 
     pub(crate) fn next_retry(&self) -> Option<Instant> {

@@ -11,9 +11,10 @@ use gleaner_wire::field;
 
 use crate::containment::Namespace;
 use crate::listing::{self, Id};
+use crate::query::{Query, Target};
 use crate::request::{
-    Author, Change, Draft, ECHO_TIMEOUT, JobRequest, PipelineRequest, Query, Request, StoreRequest, Submission, Target,
-    VnodeDraft, VnodeRequest,
+    Author, Change, Draft, ECHO_TIMEOUT, JobRequest, PipelineRequest, Request, StoreRequest, Submission, VnodeDraft,
+    VnodeRequest,
 };
 use crate::vnodes::Revision;
 use crate::{JobSpec, ModuleSpec, PipelineSpec, Proposal, Settings, Source, StoreSpec};
@@ -184,7 +185,7 @@ impl<'a> Order<'a> {
                 let twin = Identity::new(Namespace::PipelineTrial, self.call.payload.iter().map(|it| &it.body[..]));
                 Ok(Request::Query(Query::PipelineTest(read(self.trial_name())?, twin)))
             }
-            Command::Add => change(self.new_name()?, PipelineRequest::Put(submission(self.new_name()?)?)),
+            Command::Add => change(self.new_name()?, PipelineRequest::Add(submission(self.new_name()?)?)),
             Command::Update => change(self.own()?, PipelineRequest::Update(submission(self.own()?)?)),
             Command::Enable => change(self.own()?, PipelineRequest::Enable),
             Command::Disable => change(self.own()?, PipelineRequest::Disable),

@@ -3,7 +3,8 @@
 //! Files propose all their jobs at once. Pipelines propose them by groups, and a change of one group costs the same
 //! however many others there are.
 
-use std::cmp::Reverse;
+mod contest;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
@@ -11,13 +12,11 @@ use std::sync::Arc;
 use gleaner_config::{Job, PipelineId};
 use gleaner_kernel::AttemptId;
 
+use self::contest::Contest;
 use crate::desk::Desk;
 use crate::endpoint::Endpoint;
-use crate::tenancy::Need;
-use crate::{FullName, JobSpec, ModuleSpec, Notice, Proposal, Source};
+use crate::{FullName, JobSpec, ModuleSpec, Proposal, Source};
 
-/// Of the groups that propose one name, only the oldest few are its alternatives. The rest wait for those to go.
-const MOST_RIVALS: usize = 32;
 /// Targets choose the text of some complaints, so there could be no end of them.
 const MOST_COMPLAINTS: usize = 1000;
 
@@ -48,22 +47,10 @@ struct Group {
     jobs: Vec<Job>,
 }
 
-/// The proposals for one name.
-#[derive(Debug, Default)]
-struct Contest {
-    filed: Vec<Arc<JobSpec>>,
-    /// By the serial of their group.
-    found: BTreeMap<u64, Vec<Arc<JobSpec>>>,
-    /// The alternatives of the best rank, in written order.
-    winners: Vec<Arc<JobSpec>>,
-    /// Those that the operator has been told may not run.
-    losers: Vec<Arc<JobSpec>>,
-}
-
 impl Sources {
     /// The best alternatives for a name, in written order.
     pub(crate) fn best(&self, name: &FullName) -> Option<&[Arc<JobSpec>]> {
-        self.names.get(name).map(|contest| &contest.winners[..]).filter(|winners| !winners.is_empty())
+        self.names.get(name).map(Contest::winners).filter(|winners| !winners.is_empty())
     }
 
     /// Takes in all that the files propose now.
@@ -107,6 +94,10 @@ impl Sources {
         jobs: Vec<Job>,
         desk: &mut Desk,
     ) {
+        let known = self.groups.get_mut(pipeline).and_then(|groups| groups.get_mut(&key));
+        if let Some(group) = known.filter(|it| it.source == source && it.jobs == jobs) {
+            return group.search = search;
+        }
         let former = self.groups.get_mut(pipeline).and_then(|groups| groups.remove(&key)).inspect(|it| self.leave(it));
         if !jobs.is_empty() {
             self.serials += 1;
@@ -125,7 +116,9 @@ impl Sources {
 
     /// An endpoint has got its first job that a person configured, or has lost its last.
     pub(crate) fn reconsider(&mut self, endpoint: &Endpoint) {
-        self.stirred.extend(self.readers.get(endpoint).into_iter().flatten().map(|(name, _)| name.clone()));
+        for (name, serial) in self.readers.get(endpoint).cloned().into_iter().flatten() {
+            self.contest(&name).doubt(serial);
+        }
     }
 
     /// Returns the names whose best alternatives have changed since it was last called.
@@ -134,7 +127,7 @@ impl Sources {
         names.retain(|name| {
             let Some(contest) = self.names.get_mut(name) else { return false };
             let has_changed = contest.decide(desk);
-            if contest.filed.is_empty() && contest.found.is_empty() {
+            if contest.is_empty() {
                 self.names.remove(name);
             }
             has_changed
@@ -149,7 +142,7 @@ impl Sources {
                     if let Some(endpoint) = &spec.endpoint {
                         self.readers.entry(endpoint.clone()).or_default().insert((spec.full_name.clone(), *serial));
                     }
-                    self.contest(&spec.full_name).found.entry(*serial).or_default().push(spec);
+                    self.contest(&spec.full_name).enter(*serial, spec);
                 }
                 Err(why) => {
                     let (complaint, said) =
@@ -164,7 +157,7 @@ impl Sources {
 
     fn leave(&mut self, Group { serial, jobs, .. }: &Group) {
         for name in jobs.iter().map(|job| FullName::from(job.full_name())) {
-            let Some(specs) = self.names.get_mut(&name).and_then(|contest| contest.found.remove(serial)) else {
+            let Some(specs) = self.names.get_mut(&name).and_then(|contest| contest.leave(*serial)) else {
                 continue;
             };
             for endpoint in specs.iter().filter_map(|spec| spec.endpoint.as_ref()) {
@@ -191,41 +184,5 @@ impl Sources {
     fn contest(&mut self, name: &FullName) -> &mut Contest {
         self.stirred.insert(name.clone());
         self.names.entry(name.clone()).or_default()
-    }
-}
-
-impl Contest {
-    /// Returns whether the winners have changed.
-    ///
-    /// Two modules can arrive at one full name, as job `b_c` of `a` and job `c` of `a_b` do. Among equals the module
-    /// that holds the name keeps it, and otherwise the first gets it.
-    fn decide(&mut self, desk: &mut Desk) -> bool {
-        let (mut specs, mut losers, mut rivals) = (self.filed.clone(), Vec::new(), 0);
-        for alternatives in self.found.values() {
-            // The alternatives of one target are ways to reach one service, so one that is taken rules out them all.
-            let owner = |spec: &Arc<JobSpec>| desk.tenancies.tenants(&Need::Endpoint(spec.endpoint.clone()?)).next();
-            match alternatives.iter().find_map(owner) {
-                Some(owner) => losers.push((alternatives[0].clone(), Notice::Redundant(owner.clone()))),
-                None if rivals == MOST_RIVALS => break,
-                None => {
-                    specs.extend_from_slice(alternatives);
-                    rivals += 1;
-                    // Once for the name is enough.
-                    losers.extend((rivals == 2).then(|| (alternatives[0].clone(), Notice::Reserve)));
-                }
-            }
-        }
-        let holder = self.winners.first().map(|spec| &*spec.module);
-        specs.sort_by_key(|spec| Reverse((spec.source.kind, Some(&*spec.module) == holder)));
-        if let Some(best) = specs.first().cloned() {
-            let weaker =
-                specs.extract_if(.., |spec| spec.source.kind != best.source.kind || spec.module != best.module);
-            losers.extend(weaker.map(|spec| (spec, Notice::Displaced(best.clone()))));
-        }
-        let known = mem::replace(&mut self.losers, losers.iter().map(|(spec, _)| spec.clone()).collect());
-        losers.into_iter().filter(|(spec, _)| !known.contains(spec)).for_each(|(spec, notice)| desk.log(&spec, notice));
-        let has_changed = self.winners != specs;
-        self.winners = specs;
-        has_changed
     }
 }

@@ -303,10 +303,9 @@ impl Job {
             (_, Purpose::Enable | Purpose::Update | Purpose::Unasked) => 200,
         };
         let reply = Reply::message(code, &verdict.reason);
-        let runs_as_listed = matches!(&self.state, State::Running(it) if it.spec.module == turn.spec.module);
         // Only the secrets were new. The incumbent is no worse off than before, and keeps trying.
         let was_refresh = turn.purpose == Purpose::Unasked && self.runs_as_configured() && !self.is_stale(desk);
-        if was_refresh || (verdict.kind == FailureKind::Invalid && runs_as_listed) {
+        if was_refresh || (verdict.kind == FailureKind::Invalid && self.has_last_good_version(turn)) {
             self.conclude(turn.op, reply, desk);
             return self.record(turn.index, last, Next::Stay, desk);
         }
@@ -321,6 +320,14 @@ impl Job {
             self.publish(desk);
         }
         self.record(turn.index, last, next, desk);
+    }
+
+    /// Whether the incumbent may go on in place of an invalid configuration. What a pipeline no longer proposes may
+    /// not: its target may be gone, or its endpoint taken, and no later change would tell the job so.
+    fn has_last_good_version(&self, turn: &Turn) -> bool {
+        let State::Running(Incumbent { spec, .. }) = &self.state else { return false };
+        let is_proposed = || self.alternatives.iter().any(|it| it.spec == *spec);
+        spec.module == turn.spec.module && (spec.source.kind != SourceType::Discovered || is_proposed())
     }
 
     /// The incumbent has ended, or got stuck, without being asked to.

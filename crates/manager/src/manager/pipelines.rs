@@ -4,7 +4,6 @@
 //! outlast a search: those that the next search does not report go when that is complete, and the rest are untouched.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use gleaner_config::PipelineId;
 use gleaner_kernel::{AttemptId, OpId, Parting};
@@ -19,13 +18,14 @@ use crate::request::{Author, PipelineRequest, Submission};
 use crate::route::refusal;
 use crate::{Built, Effect, Failure, FailureKind, Finding, Group, PipelineSpec, Source};
 
-/// How long after a build was held up it is tried again.
-const RETRY: Duration = Duration::from_secs(10);
-
 impl Manager {
     pub(super) fn begin_pipeline(&mut self, op: OpId, id: &PipelineId, request: PipelineRequest) {
         match (request, self.pipelines.all.get(id)) {
-            (PipelineRequest::Put(submission), _) => self.put_pipeline(op, submission, true),
+            (PipelineRequest::Add(submission), _) => self.add_pipeline(op, submission),
+            (PipelineRequest::Put(submission), _) if self.pipelines.is_moot(&submission) => {
+                self.desk.finish(op, done())
+            }
+            (PipelineRequest::Put(submission), _) => self.put_pipeline(op, submission),
             (PipelineRequest::Erase, pipeline) => {
                 self.desk.finish(op, done());
                 if pipeline.is_some_and(|it| !it.is_edited()) {
@@ -39,7 +39,7 @@ impl Manager {
                 self.desk
                     .finish(op, refusal(403, "the pipeline cannot be updated until it has been enabled or disabled"));
             }
-            (PipelineRequest::Update(submission), Some(_)) => self.put_pipeline(op, submission, false),
+            (PipelineRequest::Update(submission), Some(_)) => self.put_pipeline(op, submission),
             (PipelineRequest::Enable, Some(pipeline)) => {
                 let reply = pipeline.built.as_ref().map_or_else(|failure| refusal(422, &failure.reason), |_| done());
                 if pipeline.status() != Status::Running {
@@ -104,44 +104,59 @@ impl Manager {
         }
     }
 
-    /// `is_whole` unless it is an `update`, which leaves the pipeline enabled or disabled as it was.
-    fn put_pipeline(&mut self, op: OpId, Submission { spec, author, built }: Submission<PipelineSpec>, is_whole: bool) {
-        let (id, is_filed) = (spec.id().clone(), spec.source.kind != SourceType::Dyncfg);
-        let (former, pending) = (self.pipelines.all.get(&id), self.pipelines.pending.get(&id));
-        let is_superseded = author == Author::Retry && !pending.is_some_and(|(latest, _)| Arc::ptr_eq(latest, &spec));
-        let is_hidden = former.is_some_and(Pipeline::is_edited)
-            || pending.is_some_and(|(it, _)| it.source.kind == SourceType::Dyncfg);
-        if is_superseded || (is_filed && is_hidden) {
-            return self.desk.finish(op, done());
-        }
-        let is_new = is_whole && !is_filed && author != Author::Retry;
-        let reply = if is_new { accepted() } else { done() };
-        match built.expect("an operation starts only when its stage has ended") {
-            Ok(built) => {
-                self.pipelines.pending.remove(&id);
-                self.desk.finish(op, reply);
-                self.adopt_pipeline(spec, Ok(built), is_new);
-            }
-            Err(failure)
-                if author == Author::Caller || (author == Author::Replay && failure.kind != FailureKind::Overdue) =>
-            {
-                self.desk.finish(op, failure.refusal(400));
-            }
-            Err(failure) => {
-                self.desk.finish(op, reply);
-                self.keep_unbuilt_pipeline(spec, failure, author);
-            }
+    /// It waits to be enabled, even in place of one that was.
+    fn add_pipeline(&mut self, op: OpId, submission: Submission<PipelineSpec>) {
+        if let Some((spec, built)) = self.judge_pipeline(op, submission, accepted()) {
+            self.shift_pipeline(spec.id(), State::Accepted);
+            self.introduce_pipeline(spec, Ok(built));
         }
     }
 
+    fn put_pipeline(&mut self, op: OpId, submission: Submission<PipelineSpec>) {
+        if let Some((spec, built)) = self.judge_pipeline(op, submission, done()) {
+            self.revise_pipeline(spec, Ok(built));
+        }
+    }
+
+    /// Ends the operation, and hands back what it brings if that has been built.
+    fn judge_pipeline(
+        &mut self,
+        op: OpId,
+        submission: Submission<PipelineSpec>,
+        success: Reply,
+    ) -> Option<(Arc<PipelineSpec>, Built)> {
+        let (author, (spec, built)) = (submission.author, submission.outcome());
+        match (built, author) {
+            (Ok(built), _) => {
+                self.desk.finish(op, success);
+                self.pipelines.pending.remove(spec.id());
+                return Some((spec, built));
+            }
+            (Err(failure), Author::Caller) => self.desk.finish(op, failure.refusal(400)),
+            (Err(failure), Author::Replay) if failure.kind != FailureKind::Overdue => {
+                self.desk.finish(op, failure.refusal(400));
+            }
+            (Err(failure), Author::Retry) if failure.kind == FailureKind::Overdue => {
+                self.desk.finish(op, success);
+                self.pipelines.postpone(spec, self.desk.now);
+            }
+            (Err(failure), Author::Replay | Author::File | Author::Retry) => {
+                self.desk.finish(op, success);
+                self.keep_unbuilt_pipeline(spec, failure);
+            }
+        }
+        None
+    }
+
     /// Nobody would send this configuration again, so it is listed, and is built again if it was only held up.
-    fn keep_unbuilt_pipeline(&mut self, spec: Arc<PipelineSpec>, failure: Failure, author: Author) {
-        let (id, is_held_up) = (spec.id().clone(), failure.kind == FailureKind::Overdue);
-        self.pipelines.pending.remove(&id);
-        self.pipelines.pending.extend(is_held_up.then(|| (id.clone(), (spec.clone(), Some(self.desk.now + RETRY)))));
+    fn keep_unbuilt_pipeline(&mut self, spec: Arc<PipelineSpec>, failure: Failure) {
+        let id = spec.id();
+        match failure.kind {
+            FailureKind::Overdue => self.pipelines.postpone(spec.clone(), self.desk.now),
+            _ => drop(self.pipelines.pending.remove(id)),
+        }
         let warning = format!("the pipeline `{id}` ({}) cannot be built: {}", spec.source.text, failure.reason);
-        match self.pipelines.all.get_mut(&id) {
-            Some(_) if author == Author::Retry && is_held_up => {}
+        match self.pipelines.all.get_mut(id) {
             // What another source has said must not run on unnoticed.
             Some(former) if former.built.is_ok() && former.spec.source == spec.source && !former.is_edited() => {
                 former.objection = Some(failure);
@@ -149,39 +164,42 @@ impl Manager {
             }
             Some(_) | None => {
                 self.desk.warn(warning);
-                self.adopt_pipeline(spec, Err(failure), false);
+                self.revise_pipeline(spec, Err(failure));
             }
         }
     }
 
-    /// A pipeline that `is_new` waits to be enabled, even if it replaces one that was.
-    fn adopt_pipeline(&mut self, mut spec: Arc<PipelineSpec>, built: Result<Built, Failure>, is_new: bool) {
-        let (id, former) = (spec.id().clone(), self.pipelines.all.remove(spec.id()));
-        // The source is part of each job's, so another editor's name would restart them all.
-        if let Some(former) =
-            former.as_ref().filter(|it| it.is_edited() && !is_new && it.spec.source.kind == spec.source.kind)
-        {
-            Arc::make_mut(&mut spec).source = former.spec.source.clone();
-        }
-        let is_listed = !is_new && former.as_ref().is_some_and(|it| it.spec.source == spec.source);
-        let is_same = built.is_ok() && former.as_ref().is_some_and(|it| it.spec == spec && it.search().is_some());
-        let (state, has_worked) = former.map_or((State::Accepted, false), |it| (it.state, it.has_worked));
-        let must_start = match state {
-            State::Accepted => !self.desk.settings.expects_enable(),
-            State::Disabled => false,
-            State::Searching(..) | State::Failed(_) => !is_same,
-        };
-        self.pipelines.all.insert(id.clone(), Pipeline { spec, built, objection: None, state, has_worked });
-        if is_new && self.desk.settings.expects_enable() {
-            self.shift_pipeline(&id, State::Accepted);
-        } else if is_new || must_start {
+    /// Has a pipeline with no search enabled: by the daemon, or else by the manager itself.
+    fn introduce_pipeline(&mut self, spec: Arc<PipelineSpec>, built: Result<Built, Failure>) {
+        let id = spec.id().clone();
+        let has_worked = self.pipelines.all.get(&id).is_some_and(|former| former.has_worked);
+        let pipeline = Pipeline { spec, built, objection: None, state: State::Accepted, has_worked };
+        self.pipelines.all.insert(id.clone(), pipeline);
+        if !self.desk.settings.expects_enable() {
             self.start_search(&id);
         }
-        let pipeline = &self.pipelines.all[&id];
-        match is_listed {
-            true => self.publish_pipeline(&id),
-            false => self.desk.create(&Listing::pipeline(&self.desk.settings, &pipeline.spec), pipeline.status()),
+        self.list_pipeline(&id);
+    }
+
+    /// Leaves the pipeline enabled or disabled as it was.
+    fn revise_pipeline(&mut self, mut spec: Arc<PipelineSpec>, built: Result<Built, Failure>) {
+        let id = spec.id().clone();
+        let Some(pipeline) = self.pipelines.all.get_mut(&id) else { return self.introduce_pipeline(spec, built) };
+        // The source is part of each job's, so another editor's name would restart them all.
+        if pipeline.is_edited() {
+            Arc::make_mut(&mut spec).source = pipeline.spec.source.clone();
         }
+        let is_listed = pipeline.spec.source == spec.source;
+        let must_search = match pipeline.state {
+            State::Accepted | State::Disabled => false,
+            State::Searching(..) => built.is_err() || pipeline.spec != spec,
+            State::Failed(_) => true,
+        };
+        (pipeline.spec, pipeline.built, pipeline.objection) = (spec, built, None);
+        if must_search {
+            self.start_search(&id);
+        }
+        if is_listed { self.publish_pipeline(&id) } else { self.list_pipeline(&id) }
     }
 
     /// In place of any that it has.
@@ -215,6 +233,11 @@ impl Manager {
         if let Some(pipeline) = self.pipelines.all.remove(id) {
             self.desk.publish(ConfigFrame::Delete(Listing::pipeline(&self.desk.settings, &pipeline.spec).id));
         }
+    }
+
+    fn list_pipeline(&mut self, id: &PipelineId) {
+        let Some(pipeline) = self.pipelines.all.get(id) else { return };
+        self.desk.create(&Listing::pipeline(&self.desk.settings, &pipeline.spec), pipeline.status());
     }
 
     fn publish_pipeline(&mut self, id: &PipelineId) {

@@ -95,14 +95,15 @@ impl Manager {
         }
     }
 
-    fn put(&mut self, op: OpId, Submission { spec, author, built }: Submission<StoreSpec>) {
+    fn put(&mut self, op: OpId, submission: Submission<StoreSpec>) {
+        let (author, (spec, built)) = (submission.author, submission.outcome());
         let entry = self.desk.stores.get(&spec.id);
         let is_moot = match author {
             Author::Caller | Author::Replay => false,
             Author::File => entry.is_some_and(|it| it.is_edited()),
             Author::Retry => !entry.is_some_and(|it| Arc::ptr_eq(&it.spec, &spec) && it.failure.is_some()),
         };
-        match built.expect("an operation starts only when its stage has ended") {
+        match built {
             _ if is_moot => self.desk.finish(op, done()),
             Ok(built) if entry.is_some_and(|it| it.is_like(&built)) => {
                 self.desk.stores.adopt(spec.clone());

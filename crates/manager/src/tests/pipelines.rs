@@ -159,6 +159,18 @@ fn no_endpoint_is_read_by_a_discovered_job_and_a_configured_one() {
 }
 
 #[test]
+fn groups_whose_endpoint_is_taken_are_reported_once_and_crowd_out_no_other() {
+    const MINE: Act = Files(&[(User, "name: west, url: 'http://localhost/m'")]);
+    let crowd = || Finding::Groups((0..40).map(|n| group(&n.to_string(), &["url: 'http://localhost/m'"])).collect());
+    let mut stage = Stage::after(&[MINE, FILED, START]);
+    stage.report(crowd());
+    assert_eq!(stage.play(&[EDITED]), "abandon, search, web running");
+    stage.report(crowd());
+    assert_eq!(stage.play(&[Completes, Finds("last", &["n: 1"]), ENABLE]), "create accepted, probe1");
+    assert_eq!(stage.notices, vec![Notice::Redundant("kiln_west".into()); 40]);
+}
+
+#[test]
 fn a_job_of_a_module_that_is_off_is_reported_once_and_comes_with_its_module() {
     let mut stage = Stage::after(&[Switch("kiln", false), FILED, START]);
     assert_eq!(stage.play(&[EAST, Finds("b", &["name: west"])]), "warn");
@@ -169,6 +181,15 @@ fn a_job_of_a_module_that_is_off_is_reported_once_and_comes_with_its_module() {
 fn without_dyncfg_a_pipeline_and_its_jobs_start_by_themselves() {
     let mut stage = Stage::with(Settings { features: Features::of(Some("v1.44.0")), ..settings() }, &[]);
     assert_eq!(stage.play(&[FILED, EAST, Pass]), "search, probe1, install");
+}
+
+#[test]
+fn without_dyncfg_a_withdrawn_job_does_not_outlast_an_invalid_successor() {
+    for successor in [&[Finds("b", &["n: 2"]), Finds("a", &[])][..], &[Files(&[(User, "n: 2")])]] {
+        let mut stage = Stage::with(Settings { features: Features::of(Some("v1.44.0")), ..settings() }, &[]);
+        stage.play(&[FILED, EAST, Pass]);
+        assert_eq!(stage.play(&[successor, &[Fail(Invalid)]].concat()), "probe2, retire");
+    }
 }
 
 #[test]
