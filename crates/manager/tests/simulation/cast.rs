@@ -1,6 +1,8 @@
 //! The few things that there are, so that they often collide, and their configurations.
 
-use gleaner_config::{Node, StoreId};
+use std::fmt::Display;
+
+use gleaner_config::{CommonKeys, Job, Node};
 use gleaner_manager::JobSpec;
 use serde_json::{Value, json};
 
@@ -8,7 +10,7 @@ pub(crate) const PLUGIN: &str = "p";
 pub(crate) const MODULES: [&str; 3] = ["kiln", "kiln_a", SINGLE];
 pub(crate) const SINGLE: &str = "solo";
 
-/// A job, a virtual node or a secret store.
+/// A job, a virtual node, a secret store or a pipeline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Thing {
     pub(crate) id: &'static str,
@@ -38,16 +40,33 @@ pub(crate) const STORES: [Thing; 2] = [
     Thing { id: "p:secretstore:aws-sm:s2", module: "", name: "s2", full_name: "aws-sm:s2" },
 ];
 
+pub(crate) const PIPELINES: [Thing; 2] = [
+    Thing { id: "p:sd:http:p1", module: "", name: "p1", full_name: "http:p1" },
+    Thing { id: "p:sd:docker:p2", module: "", name: "p2", full_name: "docker:p2" },
+];
+
+pub(crate) const URLS: [&str; 2] = ["http://127.0.0.1/one", "http://127.0.0.1/two"];
+
 /// The stores that a job can name.
 pub(crate) const STORE_SETS: [&[Thing]; 4] = [&[], &[STORES[0]], &[STORES[1]], &STORES];
 
 impl Thing {
     pub(crate) fn of(spec: &JobSpec) -> Self {
-        JOBS.into_iter().find(|job| job.module == spec.module && job.name == spec.name).expect("a job of the cast")
+        Self::job(&spec.module, &spec.name)
     }
 
-    pub(crate) fn store(id: &StoreId) -> Self {
-        STORES.into_iter().find(|store| store.full_name == id.to_string()).expect("a store of the cast")
+    pub(crate) fn of_job(job: &Job) -> Self {
+        Self::job(&job.module, &job.name)
+    }
+
+    /// The store or the pipeline with this identity.
+    pub(crate) fn named(id: &impl Display) -> Self {
+        let id = id.to_string();
+        STORES.into_iter().chain(PIPELINES).find(|it| it.full_name == id).expect("a store or a pipeline of the cast")
+    }
+
+    fn job(module: &str, name: &str) -> Self {
+        JOBS.into_iter().find(|job| job.module == module && job.name == name).expect("a job of the cast")
     }
 
     pub(crate) fn is_job(self) -> bool {
@@ -60,6 +79,15 @@ impl Thing {
 
     pub(crate) fn is_store(self) -> bool {
         STORES.contains(&self)
+    }
+
+    pub(crate) fn is_pipeline(self) -> bool {
+        PIPELINES.contains(&self)
+    }
+
+    /// The kind of a store, or the discoverer of a pipeline.
+    pub(crate) fn kind(self) -> &'static str {
+        self.full_name.split_once(':').map_or("", |(kind, _)| kind)
     }
 
     /// The id that `add` is sent to.
@@ -80,15 +108,19 @@ pub(crate) struct Config {
     pub(crate) vnode: Option<Thing>,
     pub(crate) stores: &'static [Thing],
     pub(crate) retry: Option<u32>,
+    pub(crate) url: Option<&'static str>,
 }
 
 impl Config {
     pub(crate) fn of(spec: &JobSpec) -> Self {
-        let vnode = VNODES.into_iter().find(|vnode| Some(vnode.name) == spec.vnode.as_deref());
-        Self { vnode, retry: spec.autodetection_retry, ..Self::read(&spec.options) }
+        Self { vnode: vnode(spec.vnode.as_deref()), retry: spec.autodetection_retry, ..Self::read(&spec.options) }
     }
 
-    /// All of a store's configuration, or a job's less its common keys.
+    pub(crate) fn of_job(Job { common, options, .. }: &Job) -> Self {
+        Self { vnode: vnode(common.vnode.as_deref()), retry: common.autodetection_retry, ..Self::read(options) }
+    }
+
+    /// The options of a store or a discoverer, or a job's configuration less its common keys.
     pub(crate) fn read(options: &Node) -> Self {
         let option = |key| options.get(key).and_then(Node::as_str);
         let is_named = |stores: &&[Thing]| references(stores).as_deref() == option("password");
@@ -98,7 +130,17 @@ impl Config {
             vnode: None,
             stores: STORE_SETS.into_iter().find(is_named).expect("references arrive as written"),
             retry: None,
+            url: URLS.into_iter().find(|url| Some(*url) == option("url")),
         }
+    }
+
+    pub(crate) fn node(self, thing: Thing) -> Node {
+        Node::from_json(self.document(thing).to_string().as_bytes()).expect("it is JSON")
+    }
+
+    pub(crate) fn job(self, thing: Thing) -> Job {
+        let (common, options) = CommonKeys::split(&self.node(thing)).expect("the common keys are well formed");
+        Job { module: thing.module.to_owned(), name: thing.name.to_owned(), line: None, common, options }
     }
 
     pub(crate) fn document(self, thing: Thing) -> Value {
@@ -113,9 +155,18 @@ impl Config {
             ("vnode", self.vnode.map(|vnode| json!(vnode.name))),
             ("password", references(self.stores).map(Value::from)),
             ("autodetection_retry", self.retry.map(Value::from)),
+            ("url", self.url.map(Value::from)),
         ];
-        keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+        let options: Value = keys.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        if thing.is_pipeline() {
+            return json!({ "discoverer": { thing.kind(): options }, "services": [{ "id": "kiln", "match": "true" }] });
+        }
+        options
     }
+}
+
+fn vnode(name: Option<&str>) -> Option<Thing> {
+    VNODES.into_iter().find(|vnode| Some(vnode.name) == name)
 }
 
 fn references(stores: &[Thing]) -> Option<String> {

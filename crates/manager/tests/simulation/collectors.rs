@@ -11,9 +11,12 @@ use gleaner_manager::{
 use gleaner_wire::control::{Function, Reply};
 use serde_json::{Value, json};
 
+use crate::builds::{self, Builds};
 use crate::cast::{Config, Thing};
 use crate::fate::{Fate, Time};
+use crate::files::Entry;
 use crate::invariants::FUSE;
+use crate::searches::Searches;
 use crate::stores::{Loan, Stores, Table};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +45,10 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
+    pub(crate) fn entry(&self) -> Entry {
+        Entry { thing: self.thing, rank: self.spec.source.kind, config: self.config }
+    }
+
     pub(crate) fn is(&self, phase: Phase) -> bool {
         self.phase == phase && !self.is_retired
     }
@@ -70,7 +77,9 @@ pub(crate) struct Collectors {
     pub(crate) bundles: BTreeMap<Bundle, Handlers>,
     /// The full names of generations that have parted unsafely, each with whether it had been installed.
     pub(crate) spoiled: BTreeSet<(&'static str, bool)>,
+    pub(crate) builds: Builds,
     pub(crate) stores: Stores,
+    pub(crate) searches: Searches,
     /// By revision, what its last probe was lent. There is none if that was cut off, as it would be with any secrets.
     last_loans: BTreeMap<u32, Option<Loan>>,
     /// By full name, what was open when its running generation got stuck or ended, unless it has been probed since.
@@ -100,7 +109,8 @@ impl Collectors {
     }
 
     pub(crate) fn carry_out(&mut self, fate: &mut Fate, effect: &Effect) {
-        self.stores.carry_out(fate, effect);
+        builds::carry_out(&mut self.builds, fate, effect);
+        self.stores.carry_out(effect);
         match effect {
             Effect::Probe(generation, spec) => self.probe(fate, generation, spec),
             Effect::Install(generation, vnode) => {
@@ -204,7 +214,8 @@ impl Collectors {
     pub(crate) fn can_report(&self, event: &Event) -> bool {
         match event {
             Event::Inspected(id, _) | Event::Returned(id, _) => self.errands.contains_key(id),
-            Event::Built(id, _) => self.stores.builds.contains_key(id),
+            Event::Built(id, _) => self.builds.contains_key(id),
+            Event::Found(id, _) | Event::Searched(id) => self.searches.0.contains_key(id),
             _ => speaker(event).is_none_or(|generation| self.instances.contains_key(generation)),
         }
     }
@@ -235,7 +246,8 @@ impl Collectors {
             Event::Outdated(generation) => {
                 self.instances.get_mut(generation).expect("it can report").is_outdated = true;
             }
-            Event::Built(id, _) => drop(self.stores.builds.remove(id)),
+            Event::Built(id, _) => drop(self.builds.remove(id)),
+            Event::Searched(id) => drop(self.searches.0.remove(id)),
             Event::Released(generation, parting) => {
                 if self.instances[generation].phase == Phase::Probing {
                     self.excuse(generation);
@@ -293,9 +305,14 @@ fn inspect(fate: &mut Fate, subject: &Subject) -> Result<Value, Failure> {
         Subject::StoreOptions(spec) | Subject::StoreTrial(spec) if !Config::read(&spec.options).is_valid => {
             fails(Invalid)
         }
+        Subject::PipelineOptions(spec) | Subject::PipelineTrial(spec)
+            if !Config::read(&spec.pipeline.options).is_valid =>
+        {
+            fails(Invalid)
+        }
         Subject::Options(_) | Subject::StoreOptions(_) | Subject::PipelineOptions(_) => Ok(json!({})),
         Subject::Validity(_) if fate.goes_wrong() => fails(Dependency),
-        Subject::Trial(_) | Subject::StoreTrial(_) if fate.goes_wrong() => fails(Transient),
+        Subject::Trial(_) | Subject::StoreTrial(_) | Subject::PipelineTrial(_) if fate.goes_wrong() => fails(Transient),
         Subject::Validity(_) | Subject::Trial(_) => Ok(Value::Null),
         Subject::StoreTrial(_) | Subject::PipelineTrial(_) => Ok(fate.chance(50).into()),
     }

@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use gleaner_manager::{Census, Effect, Event, Parting};
+use gleaner_manager::{Census, Effect, Event, Finding, Parting};
 use gleaner_wire::control::Command::{Add, Update};
 
 use self::Corner::*;
+use crate::builds::Build;
+use crate::cast::Thing;
 use crate::collectors::{Collectors, Phase};
 use crate::daemon::Order;
 use crate::fate::Time;
+use crate::files::Entry;
+use crate::invariants::pipelines::PipelineWatch;
 use crate::invariants::{FUSE, GRACE};
+use crate::searches;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Corner {
@@ -38,9 +43,38 @@ pub(crate) enum Corner {
     LateBuild,
     RotationInMidBuild,
     LateOutdated,
+    PipelineFuse,
+    /// A pipeline's build succeeds after it has been abandoned.
+    LatePipelineBuild,
+    RotationInMidPipelineBuild,
+    /// A build that was held up is tried again, and succeeds.
+    RetriedPipelineBuild,
+    /// A change of a pipeline is refused while jobs that it proposes run.
+    RefusalUnderSearch,
+    /// A source fails while they run.
+    FailureUnderJobs,
+    /// A search ends by itself while they run.
+    EndUnderJobs,
+    RotationInMidSearch,
+    /// An abandoned search reports groups.
+    LateFinding,
+    /// A new search reports a job that runs.
+    FoundAgain,
+    /// It is complete, and has not reported one.
+    NotFoundAgain,
+    /// At rest, a discovered job runs whose name another group of its pipeline proposes too.
+    RivalGroups,
+    /// The same, with another pipeline.
+    RivalPipelines,
+    /// At rest, a job is proposed whose endpoint is taken.
+    TakenEndpoint,
+    /// At rest, one is proposed whose module is off.
+    ProposalWithoutModule,
+    /// At rest, a discovered job runs that no daemon has enabled.
+    DiscoveryWithoutDaemon,
 }
 
-const CORNERS: [Corner; 17] = [
+const CORNERS: [Corner; 33] = [
     ContendedClaim,
     Yield,
     ParkedComposite,
@@ -58,6 +92,22 @@ const CORNERS: [Corner; 17] = [
     LateBuild,
     RotationInMidBuild,
     LateOutdated,
+    PipelineFuse,
+    LatePipelineBuild,
+    RotationInMidPipelineBuild,
+    RetriedPipelineBuild,
+    RefusalUnderSearch,
+    FailureUnderJobs,
+    EndUnderJobs,
+    RotationInMidSearch,
+    LateFinding,
+    FoundAgain,
+    NotFoundAgain,
+    RivalGroups,
+    RivalPipelines,
+    TakenEndpoint,
+    ProposalWithoutModule,
+    DiscoveryWithoutDaemon,
 ];
 
 #[derive(Debug, Default)]
@@ -72,10 +122,18 @@ impl Coverage {
         self.steps += 1;
         let is_probing = || collectors.instances.values().any(|it| it.is(Phase::Probing));
         self.count(RotationInMidProbe, matches!(event, Event::Rotate(_)) && is_probing());
-        let Collectors { instances, stores, .. } = collectors;
+        let Collectors { instances, builds, searches, .. } = collectors;
         match event {
-            Event::Rotate(_) => self.count(RotationInMidBuild, stores.builds.values().any(|it| !it.is_abandoned)),
-            Event::Built(attempt, Ok(_)) => self.count(LateBuild, stores.builds[attempt].is_abandoned),
+            Event::Rotate(_) => {
+                for it in builds.values() {
+                    self.count(by_kind(it, RotationInMidBuild, RotationInMidPipelineBuild), !it.is_abandoned);
+                }
+                self.count(RotationInMidSearch, searches.0.values().any(|it| !it.is_abandoned));
+            }
+            Event::Built(attempt, Ok(_)) => {
+                self.count(by_kind(&builds[attempt], LateBuild, LatePipelineBuild), builds[attempt].is_abandoned);
+            }
+            Event::Found(search, Finding::Groups(_)) => self.count(LateFinding, searches.0[search].is_abandoned),
             Event::Outdated(generation) => self.count(LateOutdated, instances[generation].is_retired),
             Event::Probed(generation, outcome) => {
                 let it = &instances[generation];
@@ -91,17 +149,48 @@ impl Coverage {
         }
     }
 
+    /// For news of a pipeline, before its course has taken that in.
+    pub(crate) fn news(&mut self, event: &Event, watch: &PipelineWatch, collectors: &Collectors) {
+        if let Event::Built(attempt, Ok(_)) = event {
+            self.count(RetriedPipelineBuild, watch.courses.values().any(|it| it.is_retrying(*attempt)));
+        }
+        let (Event::Found(search, _) | Event::Searched(search)) = event else { return };
+        let Some(pipeline) = watch.searching(*search) else { return };
+        let earlier = watch.courses[&pipeline].groups.values().filter(|it| it.search != *search);
+        let mut inherited = earlier.flat_map(|it| &it.entries).filter(|it| runs(**it, collectors));
+        match event {
+            Event::Found(_, Finding::Groups(groups)) => {
+                self.count(
+                    FoundAgain,
+                    inherited.any(|it| groups.iter().any(|group| searches::entries(group).contains(it))),
+                );
+            }
+            Event::Found(_, Finding::Complete) => self.count(NotFoundAgain, inherited.next().is_some()),
+            Event::Found(_, Finding::Failing(_)) => self.count(FailureUnderJobs, has_jobs(pipeline, watch, collectors)),
+            Event::Searched(_) => self.count(EndUnderJobs, has_jobs(pipeline, watch, collectors)),
+            _ => {}
+        }
+    }
+
     /// For a rejection that has been checked for harm.
-    pub(crate) fn rejection(&mut self, Order { thing, command, .. }: Order, collectors: &Collectors) {
+    pub(crate) fn rejection(
+        &mut self,
+        Order { thing, command, .. }: Order,
+        collectors: &Collectors,
+        watch: &PipelineWatch,
+    ) {
         let mut running = collectors.instances.values().filter(|it| it.is(Phase::Installed));
         let has_dependents = running.any(|it| it.config.stores.contains(&thing));
         self.count(RefusalUnderDependents, matches!(command, Add | Update) && has_dependents);
+        self.count(RefusalUnderSearch, matches!(command, Add | Update) && has_jobs(thing, watch, collectors));
     }
 
     /// For an effect that nothing but the time has caused.
     pub(crate) fn timed_effect(&mut self, now: Time, effect: &Effect, collectors: &Collectors) {
-        if let Effect::Abandon(attempt) = effect {
-            self.count(BuildFuse, collectors.stores.builds.get(attempt).is_some_and(|it| now == it.since + FUSE));
+        if let Effect::Abandon(attempt) = effect
+            && let Some(it) = collectors.builds.get(attempt)
+        {
+            self.count(by_kind(it, BuildFuse, PipelineFuse), now == it.since + FUSE);
         }
         let Effect::Retire(generation) = effect else { return };
         let Some(it) = collectors.instances.get(generation) else { return };
@@ -127,6 +216,19 @@ impl Coverage {
             *self.reached.entry(corner).or_default() += 1;
         }
     }
+}
+
+fn by_kind(build: &Build, of_store: Corner, of_pipeline: Corner) -> Corner {
+    if build.edition.thing.is_store() { of_store } else { of_pipeline }
+}
+
+fn runs(entry: Entry, collectors: &Collectors) -> bool {
+    collectors.running(entry.thing.full_name).is_some_and(|it| it.entry() == entry)
+}
+
+/// Whether it is a pipeline, and a job that it proposes runs.
+fn has_jobs(thing: Thing, watch: &PipelineWatch, collectors: &Collectors) -> bool {
+    watch.proposed().into_iter().any(|(pipeline, .., entry)| pipeline == thing && runs(entry, collectors))
 }
 
 impl fmt::Display for Coverage {

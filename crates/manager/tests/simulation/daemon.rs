@@ -8,13 +8,13 @@ use gleaner_wire::Features;
 use gleaner_wire::control::Command::{self, Add, Disable, Enable, Remove, Restart, Update, Userconfig};
 use gleaner_wire::control::{Call, ConfigFrame, FunctionFrame, Object, ObjectKind, Payload, SourceType, Status, Uid};
 
-use crate::cast::{Config, JOBS, STORES, Thing, VNODES};
+use crate::cast::{Config, JOBS, PIPELINES, STORES, Thing, VNODES};
 use crate::fate::{Arrival, Fate, Time};
 use crate::invariants::ensure;
 
 /// The seconds that the daemon waits for a call of its own.
 const ECHO_TIMEOUT: u64 = 10;
-/// A store's configuration can come twice, so its source tells by which call.
+/// The configuration of a store or a pipeline can come twice, so its source tells by which call.
 const TRACED: &str = "user=tester,call=";
 
 /// A call, and what it means.
@@ -113,7 +113,7 @@ impl Daemon {
         order: Option<Order>,
     ) {
         let (number, mut words) = (fate.fresh(), line.split(' ').map(str::to_owned));
-        let is_traced = order.is_some_and(|order| order.thing.is_store());
+        let is_traced = order.is_some_and(|order| order.thing.is_store() || order.thing.is_pipeline());
         let call = Call {
             uid: Uid::new(&format!("u{number}")).expect("it is a plain word"),
             timeout: Duration::from_secs(timeout),
@@ -196,7 +196,7 @@ impl Daemon {
     /// Every creation is followed by what the daemon has saved about the object.
     fn echo(&mut self, fate: &mut Fate, id: &str, object: &Object) {
         let mut echoes = Vec::new();
-        for thing in STORES.into_iter().chain(JOBS).chain(VNODES) {
+        for thing in STORES.into_iter().chain(JOBS).chain(VNODES).chain(PIPELINES) {
             let Saved { config, is_disabled } = self.saved.get(&thing).copied().unwrap_or_default();
             if object.kind == ObjectKind::Template {
                 echoes.extend((thing.template() == id && config.is_some()).then_some((thing, Add, config)));
@@ -213,7 +213,7 @@ impl Daemon {
     }
 }
 
-/// The number of the call that has brought a store's configuration, unless a file has.
+/// The number of the call that has brought a configuration, unless a file has.
 pub(crate) fn call_of(source: &Source) -> Option<u32> {
     source.text.strip_prefix(TRACED)?.parse().ok()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use gleaner_manager::Event;
 
-use crate::cast::{Config, JOBS, STORE_SETS, STORES, Thing, VNODES};
+use crate::cast::{Config, JOBS, PIPELINES, STORE_SETS, STORES, Thing, URLS, VNODES};
 use crate::daemon::Request;
 
 /// Virtual milliseconds.
@@ -28,6 +28,8 @@ pub(crate) struct Fate {
     is_crowded: bool,
     /// How many jobs in a hundred name a store. With none, there are no stores.
     secrecy: u32,
+    /// Whether there are pipelines, and jobs with endpoints.
+    pub(crate) has_discovery: bool,
     rng: Rng,
     jobs: &'static [Thing],
     agenda: BTreeMap<(Time, u32), Arrival>,
@@ -43,7 +45,8 @@ impl Fate {
         let secrecy = [0, 0, 40, 90, 90][rng.u32(..5) as usize];
         let casts = [&JOBS[..], &JOBS[..3], &JOBS[..1], &JOBS[2..3], &JOBS[3..]];
         let jobs = casts[rng.u32(..if is_crowded { 2 } else { 5 }) as usize];
-        Self { now: 0, faults, has_quarantines, is_crowded, secrecy, rng, jobs, agenda: BTreeMap::new(), counter: 0 }
+        let (has_discovery, (now, agenda, counter)) = (rng.u32(..5) < 2, Default::default());
+        Self { now, faults, has_quarantines, is_crowded, secrecy, has_discovery, rng, jobs, agenda, counter }
     }
 
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
@@ -87,8 +90,11 @@ impl Fate {
         self.pick(self.jobs)
     }
 
-    /// A store, a virtual node, or else a job.
+    /// A pipeline, a store, a virtual node, or else a job.
     pub(crate) fn thing(&mut self) -> Thing {
+        if self.has_discovery && self.chance(40) {
+            return self.pick(&PIPELINES);
+        }
         if self.chance(self.secrecy / 2) {
             return self.pick(&[STORES[0], STORES[0], STORES[1]]);
         }
@@ -99,7 +105,7 @@ impl Fate {
         let (revision, is_valid) = (self.fresh(), !self.chance(10));
         let [none, first, second, both] = STORE_SETS;
         if !thing.is_job() {
-            return Config { revision, is_valid, vnode: None, stores: none, retry: None };
+            return Config { revision, is_valid, vnode: None, stores: none, retry: None, url: None };
         }
         Config {
             revision,
@@ -111,6 +117,7 @@ impl Fate {
             },
             stores: if self.chance(self.secrecy) { self.pick(&[first, first, first, second, both]) } else { none },
             retry: self.pick(&[None, None, None, Some(0), Some(20)]),
+            url: (self.has_discovery && self.chance(60)).then(|| self.pick(&URLS)),
         }
     }
 

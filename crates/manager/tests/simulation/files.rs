@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gleaner_config::{CommonKeys, Job, Node, Store, StoreId, StoreKind, Vnode};
-use gleaner_manager::{ModuleSpec, Proposal, Source, Wishes};
-use gleaner_wire::control::SourceType::{self, Discovered, Stock, User};
+use gleaner_config::{DiscovererKind, Pipeline, PipelineId, Store, StoreId, StoreKind, Vnode};
+use gleaner_manager::{ModuleSpec, PipelineSpec, Proposal, Source, Wishes};
+use gleaner_wire::control::SourceType::{self, Stock, User};
 
 use crate::cast::{Config, MODULES, SINGLE, Thing};
 use crate::fate::Fate;
@@ -46,10 +46,10 @@ impl Files {
         }
     }
 
-    /// Adds a virtual node, a store, or a job that may be stronger than another, weaker, or an alternative to it.
+    /// Adds or replaces something. A job may be stronger than another, weaker, or an alternative to it.
     fn write(&mut self, fate: &mut Fate) {
         let thing = fate.thing();
-        let rank = if thing.is_job() { fate.pick(&[Stock, Discovered, User, User]) } else { User };
+        let rank = if thing.is_job() || thing.is_pipeline() { fate.pick(&[Stock, User]) } else { User };
         self.entries.retain(|entry| thing.is_job() || entry.thing != thing);
         self.entries.push(Entry { thing, rank, config: Self::config(thing, fate) });
     }
@@ -79,15 +79,13 @@ impl Files {
             if thing.is_vnode() {
                 let labels = BTreeMap::from([("revision".to_owned(), config.revision.to_string())]);
                 wishes.vnodes.push((Vnode { hostname: name.clone(), name, guid: thing.guid(), labels }, source));
-                continue;
-            }
-            let node = Node::from_json(config.document(thing).to_string().as_bytes()).expect("it is JSON");
-            if let Some(kind) = thing.full_name.split_once(':').and_then(|(kind, _)| StoreKind::named(kind)) {
-                wishes.stores.push((Store::new(StoreId { kind, name }, &node), source));
+            } else if let Some(kind) = StoreKind::named(thing.kind()) {
+                wishes.stores.push((Store::new(StoreId { kind, name }, &config.node(thing)), source));
+            } else if let Some(kind) = DiscovererKind::named(thing.kind()) {
+                let pipeline = Pipeline::from_payload(&PipelineId { kind, name }, &config.node(thing));
+                wishes.pipelines.push(PipelineSpec { pipeline: pipeline.expect("it is well formed"), source });
             } else {
-                let (common, options) = CommonKeys::split(&node).expect("the common keys are well formed");
-                let job = Job { module: thing.module.to_owned(), name, line: None, common, options };
-                wishes.jobs.push(Proposal { job, source });
+                wishes.jobs.push(Proposal { job: config.job(thing), source });
             }
         }
         wishes

@@ -10,6 +10,7 @@ use crate::cast::{Config, JOBS, Thing};
 use crate::daemon::Order;
 use crate::files::{Entry, Files};
 use crate::invariants::Open;
+use crate::invariants::pipelines::PipelineWatch;
 
 /// What the commands of one run add up to.
 #[derive(Debug, Default)]
@@ -20,6 +21,8 @@ pub(crate) struct Intent {
     latest: BTreeMap<&'static str, u32>,
     /// By full name, what the files said when an override was removed. It stays hidden until that changes.
     hidden: BTreeMap<&'static str, Vec<Entry>>,
+    /// The same for all that pipelines proposed then, whether or not its endpoint was free.
+    hidden_finds: BTreeMap<&'static str, Vec<Entry>>,
     /// The number of the last `enable` or `disable`, and whether it left the job on, where its answer tells.
     switches: BTreeMap<Thing, (u32, Option<bool>)>,
     /// Full names for which there are two right outcomes, until the next command that sets an override.
@@ -31,7 +34,7 @@ pub(crate) struct Intent {
 }
 
 impl Intent {
-    pub(crate) fn answered(&mut self, open: &Open, order: Order, code: u16, files: &Files) {
+    pub(crate) fn answered(&mut self, open: &Open, order: Order, code: u16, files: &Files, found: &PipelineWatch) {
         let (number, Order { thing, command, config, .. }) = (open.request.number, order);
         let mut is_latest = || {
             let latest = self.latest.entry(thing.full_name).or_default();
@@ -48,6 +51,7 @@ impl Intent {
             (Remove, 200..300, _) if is_latest() => {
                 self.overrides.remove(thing.full_name);
                 self.hidden.insert(thing.full_name, files.best(thing.full_name));
+                self.hidden_finds.insert(thing.full_name, found.groups().flatten().copied().collect());
             }
             (Enable | Disable, 200..300 | 499 | 503 | 504, _) => {
                 let switch = self.switches.entry(thing).or_default();
@@ -79,7 +83,7 @@ impl Intent {
         !config.is_valid || self.invalid.contains(&config.revision)
     }
 
-    /// The configurations of which one should hold a full name.
+    /// The configurations of which one should hold a full name, if no pipeline proposes any.
     pub(crate) fn winners(&self, full_name: &str, files: &Files) -> Vec<Entry> {
         self.overrides.get(full_name).map_or_else(|| files.best(full_name), |entry| vec![*entry])
     }
@@ -91,9 +95,14 @@ impl Intent {
     /// Where two modules tie for a name, a change in the one that has lost is no change.
     pub(crate) fn may_be_hidden(&self, full_name: &str, winners: &[Entry]) -> bool {
         let Some(hidden) = self.hidden.get(full_name) else { return false };
-        hidden.iter().any(|one| {
+        winners.iter().any(|one| {
             let is_alike = |entry: &&Entry| entry.thing == one.thing;
-            hidden.iter().filter(is_alike).eq(winners.iter().filter(is_alike))
+            match one.rank {
+                SourceType::Discovered => {
+                    winners.iter().filter(is_alike).all(|entry| self.hidden_finds[full_name].contains(entry))
+                }
+                _ => hidden.iter().filter(is_alike).eq(winners.iter().filter(is_alike)),
+            }
         })
     }
 

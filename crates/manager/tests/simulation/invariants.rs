@@ -1,5 +1,6 @@
 //! What must be true after every step.
 
+pub(crate) mod pipelines;
 pub(crate) mod stores;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +13,8 @@ use crate::cast::{Config, JOBS, STORES, Thing, VNODES};
 use crate::collectors::{Collectors, Phase, speaker};
 use crate::daemon::{Order, Request};
 use crate::fate::{SECOND, Time};
-use crate::files::Files;
+use crate::files::Entry;
+use crate::world::World;
 
 pub(crate) const FUSE: Time = 120 * SECOND;
 pub(crate) const GRACE: Time = 2 * SECOND;
@@ -24,13 +26,13 @@ pub(crate) enum Invariant {
     OneAnswer,
     /// A job has at most one installed generation, and gets none before the last has been released.
     OneRuntime,
-    /// Nothing installs, rehomes or invokes a retired generation, and its late news changes nothing.
+    /// Nothing installs, rehomes or invokes a retired generation. Its late news changes nothing, nor does a search's.
     Fenced,
-    /// The changes to one job, virtual node or store take effect in order of arrival.
+    /// The changes to one job, virtual node, store or pipeline take effect in order of arrival.
     InOrder,
     /// The daemon would accept every frame.
     Acceptable,
-    /// A rejected change leaves the running job and the saved configuration as they were.
+    /// A rejected change leaves the running job or search and the saved configuration as they were.
     Untouched,
     /// A change of the files does not stop a job that is still the best, or that a caller has configured.
     Undisturbed,
@@ -46,6 +48,18 @@ pub(crate) enum Invariant {
     Supplied,
     /// Once faults stop, each job runs on the current generations of its stores, or has been tried with them.
     Renewed,
+    /// A pipeline has one live search while it is enabled and built, unless that ends by itself, and otherwise none.
+    OneSearch,
+    /// A search is of the configuration that stands, and a pipeline's caller is told whether the command took effect.
+    Heeded,
+    /// A pipeline's command, failure or new search disturbs only the jobs for which it changes what is proposed.
+    Steady,
+    /// Nothing that befalls one pipeline stops a job that another proposes.
+    Owned,
+    /// Once faults stop, no discovered job runs that is no longer proposed, however broken its successor is.
+    Withdrawn,
+    /// Once faults stop, no discovered job reads an endpoint that a user's or a caller's job of its module has.
+    OneReader,
     /// The process ends only when a module's Functions are beyond repair, and is never dirty.
     Clean,
     /// A rotation ends in time, and leaves nothing of the old run.
@@ -155,7 +169,7 @@ impl Watch {
                 ensure!(Fenced, is_live, "only an installed generation serves Functions");
                 self.invoke(invocation, collectors);
             }
-            Effect::CloseStore(id) if self.rotating.is_none() => stores::check_removal(Thing::store(id), collectors),
+            Effect::CloseStore(id) if self.rotating.is_none() => stores::check_removal(Thing::named(id), collectors),
             Effect::Rotated => {
                 ensure!(ZeroCensus, self.rotating.take().is_some(), "nobody asked for a rotation");
                 self.check_nothing_is_left(collectors);
@@ -195,7 +209,8 @@ impl Watch {
         ensure!(ZeroCensus, instances.all(|it| it.is_retired || it.is(Phase::Failed)), "a generation lives on");
         ensure!(ZeroCensus, collectors.stores.open.is_empty(), "a store is still open");
         ensure!(ZeroCensus, collectors.errands.values().all(|it| it.is_abandoned), "an errand goes on");
-        ensure!(ZeroCensus, collectors.stores.builds.values().all(|it| it.is_abandoned), "a build goes on");
+        ensure!(ZeroCensus, collectors.builds.values().all(|it| it.is_abandoned), "a build goes on");
+        ensure!(ZeroCensus, collectors.searches.0.values().all(|it| it.is_abandoned), "a search goes on");
         ensure!(ZeroCensus, self.open.values().all(|open| !open.is_old), "a call of the old run is unanswered");
     }
 
@@ -213,8 +228,8 @@ impl Watch {
         for it in collectors.instances.values().filter(|it| it.is(Phase::Probing)) {
             ensure!(Contained, is_watched(it.since + FUSE), "a probe of {} outlives the fuse", it.thing.full_name);
         }
-        for it in collectors.stores.builds.values().filter(|it| !it.is_abandoned) {
-            ensure!(Contained, is_watched(it.since + FUSE), "a build of {} outlives the fuse", it.edition.store.id);
+        for it in collectors.builds.values().filter(|it| !it.is_abandoned) {
+            ensure!(Contained, is_watched(it.since + FUSE), "a build of {} outlives the fuse", it.edition.thing.id);
         }
         ensure!(ZeroCensus, self.rotating.is_none_or(|since| is_watched(since + ROTATION)), "the rotation drags on");
         for revision in std::mem::take(&mut self.installed) {
@@ -229,15 +244,18 @@ fn is_closed(bundle: &Bundle, collectors: &Collectors) -> bool {
         || collectors.errands.values().any(|it| it.is_abandoned && it.bundle.as_ref() == Some(bundle))
 }
 
-/// Whether an event comes from a retired generation, and is not its release.
+/// Whether an event comes from an abandoned search, or from a retired generation and is not its release.
 pub(crate) fn is_late_news(event: &Event, collectors: &Collectors) -> bool {
+    if let Event::Found(search, _) = event {
+        return collectors.searches.0[search].is_abandoned;
+    }
     let is_retired = speaker(event).and_then(|it| collectors.instances.get(it)).is_some_and(|it| it.is_retired);
     is_retired && !matches!(event, Event::Released(..))
 }
 
 pub(crate) fn check_late_news(effects: &[Effect]) {
     let is_silent = effects.iter().all(|effect| matches!(effect, Effect::Log(..) | Effect::Warn(_)));
-    ensure!(Fenced, is_silent, "news of a retired generation has had an effect");
+    ensure!(Fenced, is_silent, "late news has had an effect");
 }
 
 /// `before` is the census before the duplicate came.
@@ -264,7 +282,7 @@ pub(crate) fn check_rejection(order: Option<Order>, effects: &[Effect], collecto
             Effect::Publish(ConfigFrame::Delete(id)) if STORES.iter().any(|it| it.id == id) => {
                 named.iter().all(|it| it.id != id)
             }
-            Effect::CloseStore(id) => !named.contains(&Thing::store(id)),
+            Effect::CloseStore(id) => !named.contains(&Thing::named(id)),
             // Where no store serves, the refused options are listed so that the form can mend them.
             Effect::Publish(ConfigFrame::Create(id, it)) if it.status == Status::Failed => {
                 order.is_none_or(|Order { thing, .. }| !thing.is_store() || thing.id != id)
@@ -277,18 +295,28 @@ pub(crate) fn check_rejection(order: Option<Order>, effects: &[Effect], collecto
     }
 }
 
-/// For a change of the files, when the manager had nothing else to do. Call it before the effects are carried out.
-pub(crate) fn check_change(effects: &[Effect], files: &Files, collectors: &Collectors) {
-    for (generation, it) in collectors.instances.iter().filter(|(_, it)| it.is(Phase::Installed)) {
-        let (best, rank) = (files.best(it.thing.full_name), it.spec.source.kind);
-        let is_wanted = best.iter().any(|entry| entry.config == it.config) || rank == SourceType::Dyncfg;
-        let is_stopped = effects.iter().any(|effect| matches!(effect, Effect::Retire(it) if it == generation));
-        // It may have been collecting on behalf of a successor from another module, which takes it along.
-        let is_on = JOBS.into_iter().all(|job| job.full_name != it.thing.full_name || files.is_on(job));
-        // Any change of its alternatives calls for a probe, which fails at once under a quarantine.
-        let is_sound = !collectors.is_spoiled(it.thing.full_name);
-        ensure!(Undisturbed, !(is_stopped && is_wanted && is_on && is_sound), "{} is stopped", it.thing.id);
-    }
+/// The running jobs that these effects stop. Call it before they are carried out.
+pub(crate) fn stopped(effects: &[Effect], collectors: &Collectors) -> Vec<Entry> {
+    let retired = effects.iter().filter_map(|effect| match effect {
+        Effect::Retire(generation) => collectors.instances.get(generation),
+        _ => None,
+    });
+    retired.filter(|it| it.is(Phase::Installed)).map(|it| it.entry()).collect()
+}
+
+/// For a job that a change of the files has stopped, when the manager had nothing else to do.
+pub(crate) fn check_change(stopped: Entry, world: &World<'_>) {
+    let name = stopped.thing.full_name;
+    let is_wanted = match stopped.rank {
+        SourceType::Dyncfg => true,
+        SourceType::User => world.files.best(name).contains(&stopped),
+        _ => world.winners(name).contains(&stopped) && !world.hangs_on_an_endpoint(name),
+    };
+    // It may have been collecting on behalf of a successor from another module, which takes it along.
+    let is_on = JOBS.into_iter().all(|job| job.full_name != name || world.files.is_on(job));
+    // Any change of its alternatives calls for a probe, which fails at once under a quarantine.
+    let is_sound = !world.collectors.is_spoiled(name);
+    ensure!(Undisturbed, !(is_wanted && is_on && is_sound), "{} is stopped", stopped.thing.id);
 }
 
 /// How many operations are in the kernel.

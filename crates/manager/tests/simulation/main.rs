@@ -1,9 +1,9 @@
 //! A seeded simulation of the manager that ships, with a virtual clock.
 //!
-//! A seed makes one history. The [daemon], a [user], [files], [collectors] and [stores] act and misbehave at random,
-//! and the [invariants] are checked after each step, which is one event handed to the manager. Then the faults stop,
-//! and what the world comes [to rest](rest) at is compared with the [intent] of those who configured it, and with the
-//! [succession] of each store's changes.
+//! A seed makes one history. The [daemon], a [user], [files], [collectors], [builds] and [searches] act and misbehave
+//! at random, and the [invariants] are checked after each step, which is one event handed to the manager. Then the
+//! faults stop, and what the world comes [to rest](rest) at is compared with the [intent] of those who configured it,
+//! the [succession] of each store's changes, the [course] of each pipeline, and the [ranking] of all that is proposed.
 //!
 //! | Variable | Effect |
 //! | --- | --- |
@@ -14,15 +14,19 @@
 //! GLEANER_SIM_STEPS=10000000 cargo test --release -p gleaner-manager --test simulation -- --nocapture
 //! ```
 
+mod builds;
 mod cast;
 mod collectors;
+mod course;
 mod coverage;
 mod daemon;
 mod fate;
 mod files;
 mod intent;
 mod invariants;
+mod ranking;
 mod rest;
+mod searches;
 mod stores;
 mod succession;
 mod trace;

@@ -1,5 +1,6 @@
 //! What must be true once faults have stopped and the world has come to rest.
 
+mod pipelines;
 mod stores;
 
 use gleaner_manager::{AttemptCensus, Bundle, Census, Load};
@@ -30,7 +31,8 @@ impl World<'_> {
             ensure!(Progress, it.is(Phase::Installed), "{} is left {:?}", it.thing.id, it.phase);
             ensure!(BestSource, self.files.is_on(it.thing), "{} runs, and its module is off", it.thing.id);
         }
-        for job in JOBS.into_iter().filter(|job| !self.intent.is_in_doubt(job.full_name)) {
+        self.check_discovered_jobs();
+        for job in JOBS.into_iter().filter(|job| !self.is_in_doubt(job.full_name)) {
             self.check_winner(job.full_name, past);
         }
         if past == Past::Calm {
@@ -41,6 +43,7 @@ impl World<'_> {
         }
         self.check_vnodes();
         self.check_stores(past);
+        self.check_pipelines(past);
         self.check_functions();
     }
 
@@ -56,7 +59,7 @@ impl World<'_> {
     }
 
     fn check_winner(&self, name: &str, past: Past) {
-        let winners = self.intent.winners(name, &self.files);
+        let winners = self.winners(name);
         // Whatever ran before an invalid configuration came may go on.
         if winners.iter().any(|entry| self.intent.is_invalid(entry.config)) && past == Past::Faults {
             return;
@@ -112,8 +115,8 @@ impl World<'_> {
             let running = self.collectors.running(job.full_name).filter(|it| it.thing == job);
             ensure!(TrueView, running.is_some() == (status == Some(Status::Running)), "{} is {status:?}", job.id);
             ensure!(Progress, status != Some(Status::Accepted), "{} is left accepted", job.id);
-            let is_wanted = self.intent.winners(job.full_name, &self.files).iter().any(|entry| entry.thing == job);
-            let may_be_wanted = self.files.is_on(job) && (running.is_some() || self.intent.is_in_doubt(job.full_name));
+            let is_wanted = self.winners(job.full_name).iter().any(|entry| entry.thing == job);
+            let may_be_wanted = self.files.is_on(job) && (running.is_some() || self.is_in_doubt(job.full_name));
             ensure!(TrueView, status.is_none() || is_wanted || may_be_wanted, "{} is still listed", job.id);
         }
         let count = |status| JOBS.into_iter().filter(|&job| self.daemon.status(job) == Some(status)).count();

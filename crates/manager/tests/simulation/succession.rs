@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use gleaner_wire::control::Command::{Add, Remove, Update};
 
+use crate::builds::Edition;
 use crate::cast::{Config, STORES, Thing};
 use crate::daemon::{Order, Request};
 use crate::fate::Time;
 use crate::files::Files;
-use crate::stores::Edition;
 
 #[derive(Debug)]
 pub(crate) struct Change {

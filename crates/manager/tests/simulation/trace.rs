@@ -1,12 +1,12 @@
 //! A history in words.
 
-use gleaner_config::Vnode;
-use gleaner_manager::{Bundle, Effect, Event, Generation, JobSpec, Proposal, StoreSpec, Subject, Wishes};
+use gleaner_config::{Job, Vnode};
+use gleaner_manager::{Bundle, Effect, Event, Finding, Generation, JobSpec, PipelineSpec, StoreSpec, Subject, Wishes};
 use gleaner_wire::control::{ConfigFrame, FunctionFrame};
 
+use crate::builds::Edition;
 use crate::cast::{Config, Thing};
 use crate::fate::{SECOND, Time};
-use crate::stores::Edition;
 
 pub(crate) struct Trace(Option<Vec<String>>);
 
@@ -56,6 +56,11 @@ fn describe_event(event: &Event) -> String {
         Event::Offered(it, offers) => {
             format!("offered {} {:?}", bundle(it), offers.iter().map(|it| &it.function.name).collect::<Vec<_>>())
         }
+        Event::Found(id, Finding::Groups(groups)) => {
+            let groups =
+                groups.iter().map(|it| format!("{} {:?}", it.key, it.jobs.iter().map(job).collect::<Vec<_>>()));
+            format!("found {id:?} {}", groups.collect::<Vec<_>>().join(", "))
+        }
         Event::Troubled(it, trouble) => format!("troubled {} {trouble:?}", bundle(it)),
         other => format!("{other:?}"),
     }
@@ -81,6 +86,10 @@ fn describe_effect(effect: &Effect) -> String {
         Effect::Inspect(id, Subject::StoreOptions(it)) => format!("inspect {id:?} options of {}", store(it)),
         Effect::Inspect(id, Subject::StoreTrial(it)) => format!("inspect {id:?} trial of {}", store(it)),
         Effect::Build(id, it) => format!("build {id:?} {}", store(it)),
+        Effect::Inspect(id, Subject::PipelineOptions(it)) => format!("inspect {id:?} options of {}", pipeline(it)),
+        Effect::Inspect(id, Subject::PipelineTrial(it)) => format!("inspect {id:?} trial of {}", pipeline(it)),
+        Effect::Compile(id, it) => format!("compile {id:?} {}", pipeline(it)),
+        Effect::Search(id, it, _) => format!("search {id:?} {}", pipeline(it)),
         Effect::OpenStore(id, built) => {
             let Edition { attempt, revision, .. } = Edition::of(built);
             format!("open {id} r{revision} from {attempt:?}")
@@ -93,12 +102,13 @@ fn describe_effect(effect: &Effect) -> String {
 }
 
 pub(crate) fn wishes(wishes: &Wishes) -> String {
-    let jobs = wishes.jobs.iter().map(|Proposal { job, source }| {
-        let Config { revision, stores, .. } = Config::read(&job.options);
-        format!("{}:{} r{revision} {:?} {:?}", job.module, job.name, source.kind, names(stores))
-    });
+    let jobs = wishes.jobs.iter().map(|it| format!("{} {:?}", job(&it.job), it.source.kind));
     let stores = wishes.stores.iter().map(|(it, _)| format!("{} r{}", it.id, Config::read(&it.options).revision));
-    let entries: Vec<_> = jobs.chain(wishes.vnodes.iter().map(|(it, _)| vnode(it))).chain(stores).collect();
+    let entries: Vec<_> = jobs
+        .chain(wishes.vnodes.iter().map(|(it, _)| vnode(it)))
+        .chain(stores)
+        .chain(wishes.pipelines.iter().map(pipeline))
+        .collect();
     format!("{:?} {}", wishes.modules.keys(), entries.join(", "))
 }
 
@@ -118,6 +128,15 @@ fn spec(spec: &JobSpec) -> String {
     let (Config { revision, retry, stores, .. }, JobSpec { module, name, source, vnode, .. }) =
         (Config::of(spec), spec);
     format!("{module}:{name} r{revision} {:?} retry {retry:?} vnode {vnode:?} {:?}", source.kind, names(stores))
+}
+
+fn job(job: &Job) -> String {
+    let Config { revision, stores, url, .. } = Config::read(&job.options);
+    format!("{}:{} r{revision} {:?} {}", job.module, job.name, names(stores), url.unwrap_or("-"))
+}
+
+fn pipeline(spec: &PipelineSpec) -> String {
+    format!("{} r{} {}", spec.id(), Config::read(&spec.pipeline.options).revision, spec.source.text)
 }
 
 fn store(spec: &StoreSpec) -> String {

@@ -31,7 +31,7 @@ pub(crate) fn command(daemon: &mut Daemon, fate: &mut Fate) {
 pub(crate) fn blunder(daemon: &mut Daemon, fate: &mut Fate) {
     let job = fate.job();
     let (id, template) = (job.id, job.template());
-    let (line, body) = match fate.below(13) {
+    let (line, body) = match fate.below(16) {
         0 => ("config".to_owned(), None),
         1 => (format!("config {id}"), None),
         2 => (format!("config {id} polish"), None),
@@ -44,6 +44,9 @@ pub(crate) fn blunder(daemon: &mut Daemon, fate: &mut Fate) {
         9 => ("config p:secretstore:absent add s1".to_owned(), Some("{}")),
         10 => ("config p:secretstore:vault test s1".to_owned(), Some("{}")),
         11 => ("config p:secretstore:vault:s1 update".to_owned(), Some("[]")),
+        12 => ("config p:sd:absent add p1".to_owned(), Some("{}")),
+        13 => ("config p:sd:http:p1 update".to_owned(), Some(r#"{"discoverer":{"http":{}}}"#)),
+        14 => ("config p:sd:http disable".to_owned(), None),
         _ => ("absent:function".to_owned(), None),
     };
     daemon.call(fate, &line, body.map(str::to_owned), 10, None);

@@ -5,18 +5,21 @@ use std::time::{Duration, Instant};
 
 use gleaner_manager::{Census, Effect, Event, FullName, Manager, Settings};
 use gleaner_wire::control::Command::Update;
-use gleaner_wire::control::{Status, Uid};
+use gleaner_wire::control::{Call, Status, Uid};
 
 use crate::cast::{PLUGIN, Thing};
 use crate::collectors::Collectors;
 use crate::coverage::{Corner, Coverage};
 use crate::daemon::{Daemon, Order};
 use crate::fate::{Arrival, Fate, SECOND, Time};
-use crate::files::Files;
+use crate::files::{Entry, Files};
 use crate::intent::Intent;
+use crate::invariants::pipelines::{self, PipelineWatch};
 use crate::invariants::stores::StoreWatch;
 use crate::invariants::{self, Open, Watch, ensure};
+use crate::ranking::Taken;
 use crate::rest::Past;
+use crate::searches::Targets;
 use crate::succession::Succession;
 use crate::trace::{self, Trace};
 use crate::user;
@@ -35,6 +38,8 @@ pub(crate) struct World<'a> {
     /// The jobs that the manager has asked to be remembered.
     pub(crate) worked: BTreeSet<FullName>,
     pub(crate) store_watch: StoreWatch,
+    pub(crate) pipeline_watch: PipelineWatch,
+    targets: Targets,
     fate: Fate,
     watch: Watch,
     /// As of the last step.
@@ -51,6 +56,7 @@ impl<'a> World<'a> {
         let (collectors, intent, worked, watch, census) = Default::default();
         let manager = start(epoch, &mut fate, &daemon, &files, BTreeSet::new(), trace);
         let store_watch = StoreWatch::new(Succession::new(fate.now, &files));
+        let (pipeline_watch, targets) = (PipelineWatch::new(&files, &daemon), Targets::new(&mut fate));
         Self {
             manager,
             daemon,
@@ -59,6 +65,8 @@ impl<'a> World<'a> {
             intent,
             worked,
             store_watch,
+            pipeline_watch,
+            targets,
             fate,
             watch,
             census,
@@ -82,6 +90,7 @@ impl<'a> World<'a> {
             }
             self.come_to_rest();
             self.check_rest(Past::Faults);
+            self.cover_rest();
         }
         self.rotate();
         self.come_to_rest();
@@ -93,9 +102,28 @@ impl<'a> World<'a> {
         self.check_empty();
     }
 
+    /// Counts the corners that a check at rest has seen.
+    fn cover_rest(&mut self) {
+        let proposed = self.pipeline_watch.proposed();
+        for (pipeline, key, _, entry) in &proposed {
+            let (name, is_taken) = (entry.thing.full_name, self.taken(*entry) == Taken::Surely);
+            self.coverage.count(Corner::TakenEndpoint, is_taken && self.files.is_on(entry.thing));
+            self.coverage.count(Corner::ProposalWithoutModule, !self.files.is_on(entry.thing));
+            if self.collectors.running(name).is_some_and(|it| it.entry() == *entry) {
+                let mut rivals = proposed.iter().filter(|(.., it)| it.thing.full_name == name);
+                self.coverage.count(Corner::RivalPipelines, rivals.clone().any(|it| it.0 != *pipeline));
+                self.coverage.count(Corner::RivalGroups, rivals.any(|it| it.0 == *pipeline && it.1 != *key));
+                self.coverage.count(Corner::DiscoveryWithoutDaemon, !self.daemon.configures());
+            }
+        }
+    }
+
     /// Lets somebody do something.
     fn stir(&mut self) {
         let Self { daemon, fate, watch, .. } = self;
+        if fate.has_discovery && fate.chance(25) {
+            return self.collectors.searches.act_up(fate, &mut self.targets);
+        }
         match fate.below(100) {
             0..44 if daemon.configures() => user::command(daemon, fate),
             44..47 if daemon.configures() => user::blunder(daemon, fate),
@@ -117,6 +145,7 @@ impl<'a> World<'a> {
                 (0..=fate.below(2)).for_each(|_| self.files.edit(fate));
                 self.intent.files_changed(&self.files, self.is_busy());
                 self.store_watch.succession.files_changed(self.fate.now, &self.files);
+                self.pipeline_watch.files_changed(&self.files);
                 self.step(Event::Changed(self.files.wishes()));
             }
         }
@@ -152,6 +181,7 @@ impl<'a> World<'a> {
     fn begin_run(&mut self) {
         self.intent = Intent::default();
         self.store_watch = StoreWatch::new(Succession::new(self.fate.now, &self.files));
+        self.pipeline_watch = PipelineWatch::new(&self.files, &self.daemon);
     }
 
     fn repeat_a_call(&mut self) {
@@ -199,6 +229,7 @@ impl<'a> World<'a> {
                 Some(Arrival::Request(request)) => {
                     let call = request.call.clone();
                     self.store_watch.succession.called(self.fate.now, &request);
+                    self.pipeline_watch.called(&request);
                     self.watch.called(self.fate.now, request);
                     self.step(Event::Call(call));
                 }
@@ -227,11 +258,15 @@ impl<'a> World<'a> {
         let stores = self.collectors.stores.open.clone();
         // A call that succeeds may let an earlier one have its turn, and be refused.
         let caller = if let Event::Call(call) = &event { Some(call.uid.clone()) } else { None };
+        let is_apart = self.watch.rotating.is_none() && !invariants::may_unpark(&self.census);
+        let pipeline = self.pipeline_behind(&event).filter(|_| is_sole_cause && is_apart);
+        let proposed = pipeline.map(|_| self.pipeline_watch.proposed());
         self.tell(event);
         let effects = self.take_effects();
-        if is_sole_cause && is_change && !self.is_busy() {
-            invariants::check_change(&effects, &self.files, &self.collectors);
-        }
+        let stopped = invariants::stopped(&effects, &self.collectors);
+        // Without a daemon to enable it, a rival is probed at once, and may fail at once.
+        let is_secure = |it: &&Entry| self.daemon.configures() && self.daemon.status(it.thing) == Some(Status::Running);
+        let ousted: Vec<_> = stopped.iter().filter(is_secure).filter(|_| is_quiet).collect();
         let rejection = effects.iter().find_map(|effect| self.rejection(effect, caller.as_ref()));
         for effect in &effects {
             if is_tick {
@@ -252,26 +287,44 @@ impl<'a> World<'a> {
         }
         if let Some(order) = rejection.filter(|_| is_sole_cause && is_alone) {
             invariants::check_rejection(order, &effects, &self.collectors);
-            order.into_iter().for_each(|order| self.coverage.rejection(order, &self.collectors));
+            order.into_iter().for_each(|order| self.coverage.rejection(order, &self.collectors, &self.pipeline_watch));
         }
+        self.conclude_step();
+        if let Some((pipeline, before)) = pipeline.zip(proposed) {
+            let after = self.pipeline_watch.proposed();
+            ousted.into_iter().for_each(|job| pipelines::check_ownership(*job, pipeline, &after));
+            pipelines::check_steadiness(&effects, &before, &after);
+        }
+        stopped.iter().filter(|_| is_quiet && is_change).for_each(|job| invariants::check_change(*job, self));
         for store in stores.into_keys().filter(|store| is_quiet && !self.collectors.stores.open.contains_key(store)) {
             ensure!(Supplied, !self.is_named(store), "{} is removed while a job names it", store.id);
         }
-        self.conclude_step();
+    }
+
+    /// The pipeline whose command, build or live search an event is about.
+    fn pipeline_behind(&self, event: &Event) -> Option<Thing> {
+        let thing = match event {
+            Event::Call(Call { uid, .. }) | Event::Cancel(uid) => self.watch.open.get(uid)?.request.order?.thing,
+            Event::Built(attempt, _) => self.collectors.builds[attempt].edition.thing,
+            Event::Found(search, _) | Event::Searched(search) => self.pipeline_watch.searching(*search)?,
+            _ => return None,
+        };
+        thing.is_pipeline().then_some(thing)
     }
 
     /// What a call that this rejects has asked for, if that was well formed. A restart that fails its probe has
-    /// stopped the job, so 422 is no rejection, and 503 is one only for a store.
+    /// stopped the job, so 422 is no rejection, and 503 is none for a job.
     fn rejection(&self, effect: &Effect, caller: Option<&Uid>) -> Option<Option<Order>> {
         let Effect::Reply(uid, reply) = effect else { return None };
         let order = self.watch.open.get(uid).filter(|_| caller.is_none_or(|it| it == uid))?.request.order;
-        let is_store = order.is_some_and(|order| order.thing.is_store());
-        (matches!(reply.code(), 400..422 | 499 | 501) || (is_store && reply.code() == 503)).then_some(order)
+        let is_built = order.is_some_and(|order| order.thing.is_store() || order.thing.is_pipeline());
+        (matches!(reply.code(), 400..422 | 499 | 501) || (is_built && reply.code() == 503)).then_some(order)
     }
 
     fn tell(&mut self, event: Event) {
         self.trace.event(self.fate.now, &event);
         self.coverage.event(&event, &self.collectors);
+        self.coverage.news(&event, &self.pipeline_watch, &self.collectors);
         if let Event::Probed(generation, outcome) = &event {
             let revision = self.collectors.instances[generation].config.revision;
             self.intent.probed(revision, outcome.as_ref().err().map(|failure| failure.kind));
@@ -281,6 +334,7 @@ impl<'a> World<'a> {
             self.coverage.count(Corner::CutAfterCommit, call.is_some_and(|it| self.store_watch.is_committed(it)));
         }
         self.store_watch.event(&event, &self.collectors);
+        self.pipeline_watch.event(&event);
         self.collectors.report(self.fate.now, &event);
         self.manager.handle(self.instant(), event);
     }
@@ -310,10 +364,12 @@ impl<'a> World<'a> {
             Effect::Rotated => self.begin_run(),
             Effect::Build(attempt, _) => {
                 self.collectors.carry_out(&mut self.fate, effect);
-                self.store_watch.building(&self.collectors.stores.builds[attempt]);
+                self.store_watch.building(&self.collectors.builds[attempt]);
             }
             _ => self.collectors.carry_out(&mut self.fate, effect),
         }
+        self.collectors.searches.carry_out(&mut self.fate, effect, &self.targets);
+        self.pipeline_watch.effect(effect, &self.collectors.builds);
     }
 
     fn answered(&mut self, open: &Open, order: Order, code: u16) {
@@ -323,7 +379,10 @@ impl<'a> World<'a> {
             self.coverage.count(Corner::CutAfterCommit, is_late && self.store_watch.is_committed(number));
             return self.store_watch.answered(number, order, code, &self.collectors.stores);
         }
-        self.intent.answered(open, order, code, &self.files);
+        if order.thing.is_pipeline() {
+            return self.pipeline_watch.answered(open.request.number, order.thing, code);
+        }
+        self.intent.answered(open, order, code, &self.files, &self.pipeline_watch);
         if (order.command, code) == (Update, 503) && self.collectors.is_spoiled(order.thing.full_name) {
             self.intent.doubt(order.thing);
         }
@@ -334,6 +393,7 @@ impl<'a> World<'a> {
         self.census = self.manager.census();
         self.coverage.census(&self.census);
         self.store_watch.after_step(&self.collectors);
+        self.pipeline_watch.after_step();
         self.watch.after_step(self.fate.now, self.wake_up(), &self.collectors);
     }
 

@@ -6,11 +6,12 @@ use gleaner_manager::{AttemptId, Effect, Event, FailureKind, Generation};
 use gleaner_wire::control::Command::{Add, Remove, Update};
 
 use super::{GRACE, ensure};
+use crate::builds::{Build, Edition};
 use crate::cast::{Config, Thing};
 use crate::collectors::Collectors;
 use crate::daemon::Order;
 use crate::fate::Time;
-use crate::stores::{Build, Edition, Stores};
+use crate::stores::Stores;
 use crate::succession::{Deed, Succession};
 
 /// What these invariants remember of one run.
@@ -62,7 +63,7 @@ impl StoreWatch {
             Event::Built(attempt, Err(failure)) => {
                 let is_final = failure.kind <= FailureKind::Permanent;
                 if self.pending.remove(attempt).is_some() && is_final {
-                    self.succession.hopeless.insert(collectors.stores.builds[attempt].edition.revision);
+                    self.succession.hopeless.insert(collectors.builds[attempt].edition.revision);
                 }
             }
             _ => {}
@@ -76,21 +77,21 @@ impl StoreWatch {
         let is_expected = origin.is_some_and(|(_, change)| {
             change.since == since && !matches!(change.deed, Deed::Called { order, .. } if !order.is_echo)
         });
-        self.pending.insert(edition.attempt, Pending { store: edition.store, since, is_expected, is_overtaken: false });
+        self.pending.insert(edition.attempt, Pending { store: edition.thing, since, is_expected, is_overtaken: false });
     }
 
     /// Checks an effect before it is carried out.
     pub(crate) fn effect(&mut self, now: Time, effect: &Effect, collectors: &Collectors) {
         let stores = &collectors.stores;
         match effect {
-            Effect::Probe(_, spec) => self.probe(now, Thing::of(spec), Config::of(spec), stores),
+            Effect::Probe(_, spec) => self.probe(now, Thing::of(spec), Config::of(spec), collectors),
             Effect::Install(generation, _) => {
                 let it = &collectors.instances[generation];
                 ensure!(Current, !collectors.is_stale(it), "{} is installed with {:?}", it.thing.id, it.loan);
             }
             Effect::Abandon(attempt) => drop(self.pending.remove(attempt)),
-            Effect::OpenStore(id, built) => self.open(Thing::store(id), Edition::of(built)),
-            Effect::CloseStore(id) => ensure!(Committed, stores.open.contains_key(&Thing::store(id)), "{id} is shut"),
+            Effect::OpenStore(id, built) => self.open(Thing::named(id), Edition::of(built)),
+            Effect::CloseStore(id) => ensure!(Committed, stores.open.contains_key(&Thing::named(id)), "{id} is shut"),
             _ => {}
         }
     }
@@ -116,14 +117,14 @@ impl StoreWatch {
         }
     }
 
-    fn probe(&mut self, now: Time, job: Thing, config: Config, stores: &Stores) {
+    fn probe(&mut self, now: Time, job: Thing, config: Config, Collectors { stores, builds, .. }: &Collectors) {
         ensure!(Supplied, !stores.lend(config).contains(&None), "{} is probed without its store", job.id);
         // A probe that has had to wait for the end of the last one came before whatever has arrived in that time.
         let has_waited = self.released == Some(job.full_name);
         let is_earlier = |it: &Pending| it.is_expected && !(has_waited && now <= it.since + GRACE);
         for (attempt, it) in &mut self.pending {
             if config.stores.contains(&it.store) && is_earlier(it) {
-                ensure!(Supplied, !stores.builds.contains_key(attempt), "{} overtakes {}", job.id, it.store.id);
+                ensure!(Supplied, !builds.contains_key(attempt), "{} overtakes {}", job.id, it.store.id);
                 it.is_overtaken = true;
             }
         }

@@ -40,22 +40,16 @@ impl World<'_> {
     /// Whether a job, in whatever state, is sure to name a store. This holds only while the manager has nothing to do.
     pub(crate) fn is_named(&self, store: Thing) -> bool {
         JOBS.into_iter().any(|job| {
-            let winners = self.intent.winners(job.full_name, &self.files);
+            let winners = self.winners(job.full_name);
             self.is_certain(job.full_name, &winners) && winners.iter().any(|it| it.config.stores.contains(&store))
         })
     }
 
     fn may_be_named(&self, store: Thing) -> bool {
-        let of_job = |job: Thing| self.intent.winners(job.full_name, &self.files).into_iter().map(|it| it.config);
+        let of_job = |job: Thing| self.winners(job.full_name).into_iter().map(|it| it.config);
         let mut configs =
             JOBS.into_iter().flat_map(of_job).chain(self.collectors.instances.values().map(|it| it.config));
-        configs.any(|it| it.stores.contains(&store)) || JOBS.iter().any(|job| self.intent.is_in_doubt(job.full_name))
-    }
-
-    /// Whether these are the alternatives of the job that holds a name, beyond doubt.
-    fn is_certain(&self, name: &str, winners: &[Entry]) -> bool {
-        let is_tied = winners.iter().any(|entry| entry.thing != winners[0].thing);
-        !(is_tied || self.intent.is_in_doubt(name) || self.intent.may_be_hidden(name, winners))
+        configs.any(|it| it.stores.contains(&store)) || JOBS.iter().any(|job| self.is_in_doubt(job.full_name))
     }
 
     fn is_gone(&self, store: Thing, wanted: Wanted) -> bool {
