@@ -322,12 +322,12 @@ impl Job {
         self.record(turn.index, last, next, desk);
     }
 
-    /// Whether the incumbent may go on in place of an invalid configuration. What a pipeline no longer proposes may
-    /// not: its target may be gone, or its endpoint taken, and no later change would tell the job so.
+    /// Whether the incumbent may go on in place of an invalid configuration. That is for an edit, and what a pipeline
+    /// proposes or withdraws is none: the old target may be gone, or its endpoint taken, and nothing would say so.
     fn has_last_good_version(&self, turn: &Turn) -> bool {
         let State::Running(Incumbent { spec, .. }) = &self.state else { return false };
-        let is_proposed = || self.alternatives.iter().any(|it| it.spec == *spec);
-        spec.module == turn.spec.module && (spec.source.kind != SourceType::Discovered || is_proposed())
+        let is_edit = [spec, &turn.spec].iter().all(|it| it.source.kind != SourceType::Discovered);
+        spec.module == turn.spec.module && (is_edit || self.alternatives.iter().any(|it| it.spec == *spec))
     }
 
     /// The incumbent has ended, or got stuck, without being asked to.

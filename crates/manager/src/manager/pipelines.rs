@@ -23,7 +23,7 @@ impl Manager {
         match (request, self.pipelines.all.get(id)) {
             (PipelineRequest::Add(submission), _) => self.add_pipeline(op, submission),
             (PipelineRequest::Put(submission), _) if self.pipelines.is_moot(&submission) => {
-                self.desk.finish(op, done())
+                self.desk.finish(op, done());
             }
             (PipelineRequest::Put(submission), _) => self.put_pipeline(op, submission),
             (PipelineRequest::Erase, pipeline) => {

@@ -184,11 +184,16 @@ fn without_dyncfg_a_pipeline_and_its_jobs_start_by_themselves() {
 }
 
 #[test]
-fn without_dyncfg_a_withdrawn_job_does_not_outlast_an_invalid_successor() {
-    for successor in [&[Finds("b", &["n: 2"]), Finds("a", &[])][..], &[Files(&[(User, "n: 2")])]] {
+fn without_dyncfg_too_discovery_leaves_no_last_good_version_running() {
+    let cases: [(&str, Act, &[Act]); 3] = [
+        ("another target takes over", EAST, &[Finds("b", &["n: 2"]), Finds("a", &[])]),
+        ("a user's job does", EAST, &[Files(&[(User, "n: 2")])]),
+        ("a target displaces a stock job", STOCK_FILE, &[Finds("a", &["n: 2"])]),
+    ];
+    for (case, incumbent, successor) in cases {
         let mut stage = Stage::with(Settings { features: Features::of(Some("v1.44.0")), ..settings() }, &[]);
-        stage.play(&[FILED, EAST, Pass]);
-        assert_eq!(stage.play(&[successor, &[Fail(Invalid)]].concat()), "probe2, retire");
+        stage.play(&[FILED, incumbent, Pass]);
+        assert_eq!(stage.play(&[successor, &[Fail(Invalid)]].concat()), "probe2, retire", "{case}");
     }
 }
 

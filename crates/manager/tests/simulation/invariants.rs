@@ -56,9 +56,9 @@ pub(crate) enum Invariant {
     Steady,
     /// Nothing that befalls one pipeline stops a job that another proposes.
     Owned,
-    /// Once faults stop, no discovered job runs that is no longer proposed, however broken its successor is.
+    /// A discovered job that is no longer proposed stops once its successor has been tried, however broken that is.
     Withdrawn,
-    /// Once faults stop, no discovered job reads an endpoint that a user's or a caller's job of its module has.
+    /// The same goes for one whose endpoint a user's or a caller's job of its module has.
     OneReader,
     /// The process ends only when a module's Functions are beyond repair, and is never dirty.
     Clean,

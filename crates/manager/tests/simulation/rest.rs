@@ -10,6 +10,7 @@ use crate::cast::{JOBS, Thing, VNODES};
 use crate::collectors::Phase;
 use crate::files::Entry;
 use crate::invariants::ensure;
+use crate::invariants::pipelines::check_warrant;
 use crate::world::World;
 
 /// What a run has been through.
@@ -29,9 +30,9 @@ impl World<'_> {
         ensure!(Progress, probing + contained + census.invocations == 0, "work has ended, yet {census:?}");
         for it in self.collectors.instances.values() {
             ensure!(Progress, it.is(Phase::Installed), "{} is left {:?}", it.thing.id, it.phase);
+            check_warrant(it.entry(), self);
             ensure!(BestSource, self.files.is_on(it.thing), "{} runs, and its module is off", it.thing.id);
         }
-        self.check_discovered_jobs();
         for job in JOBS.into_iter().filter(|job| !self.is_in_doubt(job.full_name)) {
             self.check_winner(job.full_name, past);
         }

@@ -8,7 +8,7 @@ use gleaner_wire::control::Command::Update;
 use gleaner_wire::control::{Call, Status, Uid};
 
 use crate::cast::{PLUGIN, Thing};
-use crate::collectors::Collectors;
+use crate::collectors::{Collectors, Instance, Phase};
 use crate::coverage::{Corner, Coverage};
 use crate::daemon::{Daemon, Order};
 use crate::fate::{Arrival, Fate, SECOND, Time};
@@ -264,9 +264,7 @@ impl<'a> World<'a> {
         self.tell(event);
         let effects = self.take_effects();
         let stopped = invariants::stopped(&effects, &self.collectors);
-        // Without a daemon to enable it, a rival is probed at once, and may fail at once.
-        let is_secure = |it: &&Entry| self.daemon.configures() && self.daemon.status(it.thing) == Some(Status::Running);
-        let ousted: Vec<_> = stopped.iter().filter(is_secure).filter(|_| is_quiet).collect();
+        let ousted: Vec<_> = stopped.iter().filter(|job| is_quiet && self.is_confirmed(job)).collect();
         let rejection = effects.iter().find_map(|effect| self.rejection(effect, caller.as_ref()));
         for effect in &effects {
             if is_tick {
@@ -299,6 +297,11 @@ impl<'a> World<'a> {
         for store in stores.into_keys().filter(|store| is_quiet && !self.collectors.stores.open.contains_key(store)) {
             ensure!(Supplied, !self.is_named(store), "{} is removed while a job names it", store.id);
         }
+    }
+
+    /// Whether a job is known to run as it is configured. Only a daemon's list tells, by `accepted`, when it does not.
+    fn is_confirmed(&self, job: &Entry) -> bool {
+        self.daemon.configures() && self.daemon.status(job.thing) == Some(Status::Running)
     }
 
     /// The pipeline whose command, build or live search an event is about.
@@ -395,6 +398,10 @@ impl<'a> World<'a> {
         self.store_watch.after_step(&self.collectors);
         self.pipeline_watch.after_step();
         self.watch.after_step(self.fate.now, self.wake_up(), &self.collectors);
+        if !self.is_busy() {
+            let running = self.collectors.instances.values().filter(|it| it.is(Phase::Installed)).map(Instance::entry);
+            running.filter(|job| self.is_confirmed(job)).for_each(|job| pipelines::check_warrant(job, self));
+        }
     }
 
     fn instant(&self) -> Instant {

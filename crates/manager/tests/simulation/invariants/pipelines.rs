@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gleaner_manager::{AttemptId, Effect, Event, Finding};
-use gleaner_wire::control::ConfigFrame;
+use gleaner_wire::control::{ConfigFrame, SourceType};
 
 use super::ensure;
 use crate::builds::{Builds, Edition};
@@ -11,6 +11,8 @@ use crate::cast::{Config, JOBS, PIPELINES, Thing};
 use crate::course::{Author, Course, Outcome};
 use crate::daemon::{Daemon, Request};
 use crate::files::{Entry, Files};
+use crate::ranking::Taken;
+use crate::world::World;
 
 /// What these invariants remember of one run.
 #[derive(Default)]
@@ -157,6 +159,15 @@ pub(crate) fn check_steadiness(effects: &[Effect], before: &Proposed, after: &Pr
 pub(crate) fn check_ownership(stopped: Entry, cause: Thing, proposed: &Proposed) {
     let owner = proposed.iter().find(|(pipeline, .., entry)| *pipeline != cause && *entry == stopped);
     ensure!(Owned, owner.is_none(), "{} stops a job of another pipeline: {owner:?}", cause.id);
+}
+
+/// For a job that runs and has caught up with its sources, whatever is in doubt and however broken the next best is.
+pub(crate) fn check_warrant(job: Entry, world: &World<'_>) {
+    if job.rank == SourceType::Discovered {
+        let is_proposed = world.pipeline_watch.groups().any(|group| group.contains(&job));
+        ensure!(Withdrawn, is_proposed, "{} runs r{}, which nothing proposes", job.thing.id, job.config.revision);
+        ensure!(OneReader, world.taken(job) != Taken::Surely, "{} reads {:?} too", job.thing.id, job.config.url);
+    }
 }
 
 /// The full name of the job that an effect probes, stops, lists or unlists.

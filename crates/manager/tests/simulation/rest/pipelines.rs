@@ -1,11 +1,8 @@
-//! What must be true of pipelines, and of the jobs that they propose, once the world has come to rest.
-
-use gleaner_wire::control::SourceType;
+//! What must be true of pipelines once the world has come to rest.
 
 use super::Past;
 use crate::course::{Course, Standing};
 use crate::invariants::ensure;
-use crate::ranking::Taken;
 use crate::world::World;
 
 impl World<'_> {
@@ -23,17 +20,6 @@ impl World<'_> {
                 let is_searching = standing.is_some_and(Standing::searches);
                 ensure!(OneSearch, !(is_searching && saved.is_disabled), "{id} was saved as disabled");
             }
-        }
-    }
-
-    /// Whatever is in doubt, and however broken the next best configuration is.
-    pub(super) fn check_discovered_jobs(&self) {
-        let running = self.collectors.instances.values().map(|it| it.entry());
-        for entry in running.filter(|it| it.rank == SourceType::Discovered) {
-            let (id, revision) = (entry.thing.id, entry.config.revision);
-            let is_proposed = self.pipeline_watch.groups().any(|group| group.contains(&entry));
-            ensure!(Withdrawn, is_proposed, "{id} runs r{revision}, which nothing proposes");
-            ensure!(OneReader, self.taken(entry) != Taken::Surely, "{id} reads {:?} too", entry.config.url);
         }
     }
 }
