@@ -114,7 +114,7 @@ impl Sources {
         self.groups.extend((!groups.is_empty()).then(|| (pipeline.clone(), groups)));
     }
 
-    /// An endpoint has got its first job that a person configured, or has lost its last.
+    /// The configured jobs that have an endpoint have changed, in a way that may matter to its readers.
     pub(crate) fn reconsider(&mut self, endpoint: &Endpoint) {
         for (name, serial) in self.readers.get(endpoint).cloned().into_iter().flatten() {
             self.contest(&name).doubt(serial);

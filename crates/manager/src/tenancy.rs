@@ -31,7 +31,8 @@ pub(crate) struct Tenancies {
     tenants: BTreeMap<Need, BTreeSet<FullName>>,
     /// The same, the other way round.
     needs: BTreeMap<FullName, BTreeSet<Need>>,
-    /// The endpoints that have got their first tenant or lost their last, until the sources have been told.
+    /// The endpoints that have got one of their first two tenants or lost one of their last two, until the sources
+    /// have been told. With two, every name has a tenant other than its own.
     pub(crate) contested: Vec<Endpoint>,
 }
 
@@ -54,13 +55,15 @@ impl Tenancies {
         for need in needs.difference(&former) {
             let tenants = self.tenants.entry(need.clone()).or_default();
             tenants.insert(job.clone());
-            self.contested.extend(need.endpoint().filter(|_| tenants.len() == 1));
+            self.contested.extend(need.endpoint().filter(|_| tenants.len() <= 2));
         }
         let mut deserted = Vec::new();
         for need in former.difference(&needs) {
-            if self.tenants.get_mut(need).is_some_and(|jobs| jobs.remove(job) && jobs.is_empty()) {
+            let Some(tenants) = self.tenants.get_mut(need) else { continue };
+            tenants.remove(job);
+            self.contested.extend(need.endpoint().filter(|_| tenants.len() < 2));
+            if tenants.is_empty() {
                 self.tenants.remove(need);
-                self.contested.extend(need.endpoint());
                 deserted.push(need.clone());
             }
         }

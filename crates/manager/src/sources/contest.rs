@@ -82,7 +82,10 @@ impl Contest {
     fn sift(&mut self, desk: &mut Desk) {
         for group in mem::take(&mut self.doubtful) {
             let Some(specs) = self.found.get(&group) else { continue };
-            let owner = |spec: &Arc<JobSpec>| desk.tenancies.tenants(&Need::Endpoint(spec.endpoint.clone()?)).next();
+            // A job of the same name outranks them anyway, and they must be ready to take over when it goes.
+            let owner = |spec: &Arc<JobSpec>| {
+                desk.tenancies.tenants(&Need::Endpoint(spec.endpoint.clone()?)).find(|it| **it != spec.full_name)
+            };
             match specs.iter().find_map(owner) {
                 Some(owner) if self.eligible.remove(&group) => desk.log(&specs[0], Notice::Redundant(owner.clone())),
                 Some(_) => {}

@@ -1,6 +1,7 @@
 //! Pipelines of service discovery, and the jobs that they propose.
 
 use gleaner_wire::Features;
+use gleaner_wire::control::SourceType;
 use serde_json::json;
 
 use super::stage::group;
@@ -156,6 +157,18 @@ fn no_endpoint_is_read_by_a_discovered_job_and_a_configured_one() {
     let mut stage = Stage::after(&[MINE, FILED, START]);
     assert_eq!(stage.play(&[Finds("a", &["url: 'http://localhost/other'", "url: 'http://localhost/m'"])]), "");
     assert_eq!(stage.notices, [Notice::Redundant("kiln_west".into())]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_job_keeps_its_endpoint_from_other_names_and_not_from_its_own_successor() {
+    const OWN: (SourceType, &str) = (User, "url: 'http://localhost/m'");
+    const OTHER: (SourceType, &str) = (User, "name: west, url: 'http://localhost/m'");
+    check(&[Files(&[OWN]), FILED, START, EAST], &[
+        ("it takes over at once", &[Files(&[])],                                       "create accepted"),
+        ("another name has it",   &[Files(&[OWN, OTHER]), Files(&[OTHER])],            "west create accepted, delete"),
+        ("and has let go",        &[Files(&[OWN, OTHER]), Files(&[OWN]), Files(&[])],  "west create accepted, west delete, create accepted"),
+    ]);
 }
 
 #[test]

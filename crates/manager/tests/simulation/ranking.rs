@@ -4,12 +4,12 @@
 
 use gleaner_wire::control::SourceType;
 
-use crate::cast::JOBS;
+use crate::cast::{JOBS, Thing};
 use crate::collectors::Phase;
 use crate::files::Entry;
 use crate::world::World;
 
-/// Whether a job that a person has configured has an endpoint.
+/// Whether a job of another name, which a person has configured, has an endpoint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Taken {
     No,
@@ -47,11 +47,12 @@ impl World<'_> {
         if wish.config.url.is_none() {
             return Taken::No;
         }
-        let has_it = |it: &Entry| it.is_personal() && it.endpoint() == wish.endpoint();
+        let is_rival = |job: &Thing| job.module == wish.thing.module && job.full_name != wish.thing.full_name;
+        let has_it = |it: &Entry| it.is_personal() && is_rival(&it.thing) && it.config.url == wish.config.url;
         if self.collectors.instances.values().any(|it| it.is(Phase::Installed) && has_it(&it.entry())) {
             return Taken::Surely;
         }
-        let by_job = JOBS.into_iter().filter(|job| job.module == wish.thing.module).map(|job| {
+        let by_job = JOBS.into_iter().filter(is_rival).map(|job| {
             let winners = self.intent.winners(job.full_name, &self.files);
             match winners.iter().any(has_it) {
                 true if self.is_certain(job.full_name, &winners) => Taken::Surely,
@@ -75,11 +76,7 @@ impl World<'_> {
 
 impl Entry {
     /// Whether a person has configured it.
-    fn is_personal(&self) -> bool {
+    pub(crate) fn is_personal(&self) -> bool {
         self.rank >= SourceType::User
-    }
-
-    fn endpoint(&self) -> (&str, Option<&str>) {
-        (self.thing.module, self.config.url)
     }
 }

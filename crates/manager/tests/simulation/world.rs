@@ -44,6 +44,8 @@ pub(crate) struct World<'a> {
     watch: Watch,
     /// As of the last step.
     census: Census,
+    /// The same, if the manager had nothing to do then and a store was open.
+    holders: Vec<Entry>,
     epoch: Instant,
     coverage: &'a mut Coverage,
     trace: &'a mut Trace,
@@ -70,6 +72,7 @@ impl<'a> World<'a> {
             fate,
             watch,
             census,
+            holders: Vec::new(),
             epoch,
             coverage,
             trace,
@@ -255,7 +258,7 @@ impl<'a> World<'a> {
         let is_supply = matches!(event, Event::Built(attempt, _) if self.store_watch.is_expected(attempt));
         // Only then have the jobs caught up with all that they were asked to be.
         let is_quiet = is_sole_cause && !self.is_busy() && !matches!(event, Event::Rotate(_));
-        let stores = self.collectors.stores.open.clone();
+        let (stores, holders) = (self.collectors.stores.open.clone(), std::mem::take(&mut self.holders));
         // A call that succeeds may let an earlier one have its turn, and be refused.
         let caller = if let Event::Call(call) = &event { Some(call.uid.clone()) } else { None };
         let is_apart = self.watch.rotating.is_none() && !invariants::may_unpark(&self.census);
@@ -295,13 +298,22 @@ impl<'a> World<'a> {
         }
         stopped.iter().filter(|_| is_quiet && is_change).for_each(|job| invariants::check_change(*job, self));
         for store in stores.into_keys().filter(|store| is_quiet && !self.collectors.stores.open.contains_key(store)) {
-            ensure!(Supplied, !self.is_named(store), "{} is removed while a job names it", store.id);
+            // What gets its name because an endpoint or a pipeline has come or gone may come after the removal.
+            let is_in_time = |it: &Entry| it.is_personal() || !self.fate.has_discovery || holders.contains(it);
+            let is_named = self.holders().iter().any(|it| it.config.stores.contains(&store) && is_in_time(it));
+            ensure!(Supplied, !is_named, "{} is removed while a job names it", store.id);
         }
     }
 
     /// Whether a job is known to run as it is configured. Only a daemon's list tells, by `accepted`, when it does not.
     fn is_confirmed(&self, job: &Entry) -> bool {
         self.daemon.configures() && self.daemon.status(job.thing) == Some(Status::Running)
+    }
+
+    /// The same, if the manager has nothing to do. With no daemon to wait for, only a stuck probe puts a change off.
+    fn has_caught_up(&self, job: &Entry) -> bool {
+        let namesakes = self.collectors.instances.values().filter(|it| it.thing.full_name == job.thing.full_name);
+        self.is_confirmed(job) || (!self.daemon.configures() && namesakes.count() == 1)
     }
 
     /// The pipeline whose command, build or live search an event is about.
@@ -400,8 +412,10 @@ impl<'a> World<'a> {
         self.watch.after_step(self.fate.now, self.wake_up(), &self.collectors);
         if !self.is_busy() {
             let running = self.collectors.instances.values().filter(|it| it.is(Phase::Installed)).map(Instance::entry);
-            running.filter(|job| self.is_confirmed(job)).for_each(|job| pipelines::check_warrant(job, self));
+            running.filter(|job| self.has_caught_up(job)).for_each(|job| pipelines::check_warrant(job, self));
         }
+        let is_needed = self.fate.has_discovery && !self.is_busy() && !self.collectors.stores.open.is_empty();
+        self.holders = if is_needed { self.holders() } else { Vec::new() };
     }
 
     fn instant(&self) -> Instant {

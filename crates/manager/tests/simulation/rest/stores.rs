@@ -37,12 +37,10 @@ impl World<'_> {
         }
     }
 
-    /// Whether a job, in whatever state, is sure to name a store. This holds only while the manager has nothing to do.
-    pub(crate) fn is_named(&self, store: Thing) -> bool {
-        JOBS.into_iter().any(|job| {
-            let winners = self.winners(job.full_name);
-            self.is_certain(job.full_name, &winners) && winners.iter().any(|it| it.config.stores.contains(&store))
-        })
+    /// The configurations that jobs, in whatever state, are sure to have, while the manager has nothing to do.
+    pub(crate) fn holders(&self) -> Vec<Entry> {
+        let winners = JOBS.into_iter().map(|job| (job.full_name, self.winners(job.full_name)));
+        winners.filter(|(name, winners)| self.is_certain(name, winners)).flat_map(|(_, winners)| winners).collect()
     }
 
     fn may_be_named(&self, store: Thing) -> bool {
