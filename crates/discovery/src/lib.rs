@@ -6,6 +6,7 @@
 //!
 //! A [`Pipeline`] is one discoverer and its rules. It knows nothing of which jobs run: that is the manager's to decide.
 
+mod digest;
 mod drive;
 mod error;
 mod pipeline;

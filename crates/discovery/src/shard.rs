@@ -4,8 +4,8 @@
 //! and one more replica takes only the groups for which it scores best.
 
 use gleaner_config::Shard;
-use sha2::{Digest, Sha256};
 
+use crate::digest::digest;
 use crate::{Error, Process};
 
 /// This process's part of a pipeline's targets.
@@ -40,7 +40,7 @@ impl Share {
 
 /// Replicas of different versions run side by side in a rolling update, so this must never change.
 fn owner(key: &str, replicas: u32) -> u32 {
-    let seed = u64::from_be_bytes(*Sha256::digest(key).first_chunk().expect("a digest has 32 bytes"));
+    let seed = digest(key);
     // The n-th output of SplitMix64.
     let score = |&replica: &u32| {
         let z = seed.wrapping_add(0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(u64::from(replica) + 1));

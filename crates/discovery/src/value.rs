@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use gleaner_config::Node;
-use sha2::{Digest, Sha256};
 
+use crate::digest::digest;
 use crate::target::Target;
 use crate::template::{Origin, Text};
 
@@ -113,8 +113,7 @@ impl Value {
             (Self::Record(fields), _) => fields.iter().find(|(known, _)| *known == name).map(|(_, it)| it.clone()),
             (Self::Target(target), "TUID") => Some(target.id.as_str().into()),
             (Self::Target(target), "Hash") => {
-                let hash = i64::from_be_bytes(*Sha256::digest(&target.id).first_chunk()?);
-                Some(Self::Int(hash & i64::MAX, Origin::Target))
+                Some(Self::Int(digest(&target.id).cast_signed() & i64::MAX, Origin::Target))
             }
             (Self::Target(target), _) => target.fields.field(name),
             _ => None,

@@ -12,8 +12,9 @@ use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::RedactedUrl;
 use crate::error::Cause;
+use crate::request::Request;
+use crate::{Error, RedactedUrl};
 
 /// Where to send a request, and what to put in it.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -75,6 +76,12 @@ impl HttpOptions {
     /// A module's defaults.
     pub fn new(url: &str, timeout: Duration) -> Self {
         Self { url: url.into(), timeout: Seconds(timeout), ..Self::default() }
+    }
+
+    /// Refuses options from which no request can be made. It reads no file and sends nothing.
+    pub fn check(&self) -> Result<(), Error> {
+        Request::new(self)?;
+        Ok(self.tls.check_pair()?)
     }
 
     /// The file that a `file://` URL names. What follows the two slashes is the path, so it may be relative.

@@ -1,6 +1,5 @@
 //! The discoverers.
 
-mod digest;
 mod docker;
 mod http;
 mod k8s;

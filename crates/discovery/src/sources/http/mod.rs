@@ -6,14 +6,14 @@ mod yaml;
 use std::time::Duration;
 
 use gleaner_config::{PipelineId, Seconds};
-use gleaner_net::{ApiUrl, HttpClient, HttpOptions, RedactedUrl};
+use gleaner_net::{HttpClient, HttpOptions, RedactedUrl};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::items::{Format, Item};
 use super::Discoverer;
-use super::digest::digest;
 use super::poll::{Poll, Polling};
+use crate::digest::digest;
 use crate::rules::{Rules, Trust};
 use crate::sink::Sink;
 use crate::target::{Group, Target};
@@ -53,10 +53,7 @@ impl Discoverer for Http {
     type Feed = Polling<List>;
 
     fn new(options: Options, _: &dyn Process) -> Result<Self, Error> {
-        if options.request.url.is_empty() {
-            return Err(Error::new("`url` is not set"));
-        }
-        ApiUrl::parse("url", options.request.url.expose())?;
+        options.request.check()?;
         Ok(Self(options))
     }
 

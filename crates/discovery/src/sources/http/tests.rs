@@ -58,8 +58,13 @@ async fn only_a_get_is_tried_and_only_http_is_accepted() {
     assert_eq!(trial::test(&post, Machine::default()).await, Ok(false));
     let (server, get) = server(json!({}), "").await;
     assert_eq!(tokio::join!(trial::test(&get, Machine::default()), serve(&server, "200 OK", "[]")).0, Ok(true));
-    for (url, cause) in [("", "is not set"), ("file:///list.json", "must start with http")] {
-        let error = trial::build(&file(json!({"http": {"url": url}}), ""), &Machine::default()).unwrap_err();
+    for (options, cause) in [
+        (json!({"url": ""}), "is not set"),
+        (json!({"url": "file:///list.json"}), "must start with http"),
+        (json!({"url": "http://127.0.0.1", "method": "G T"}), "`method`"),
+        (json!({"url": "http://127.0.0.1", "tls_cert": "a.pem"}), "`tls_key`"),
+    ] {
+        let error = trial::build(&file(json!({"http": options}), ""), &Machine::default()).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use crate::sources::digest::digest;
+use crate::digest::digest;
 use crate::target::{Group, Target};
 use crate::value::Value;
 
