@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Lists the functions that a working plugin runs, for the linker to keep together. See README.md."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import re
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from bench import WORKLOADS, plugin, serving
+
+LIST = Path(__file__).resolve().parent.parent / "crates" / "gleaner" / "hot.txt"
+# The cheapest come first, so that a plugin with little to do touches only the start of the list.
+SCENES = ["idle", "nginx", "exporter", "churn", "gzip", "node_exporter"]
+# Like the built-in pipelines, but they can make no job and reach no engine.
+RULES = [{"id": "nginx", "match": '{{ and (glob .Address "none") (promPort .Address) }}', "config_template": "a: b"}]
+DISCOVERERS = {"net_listeners": {}, "docker": {"address": "unix:///dev/null/absent"}}
+
+
+def functions(binary: Path, scene: str) -> set[str]:
+    """Mangled names, less the hashes that differ from build to build."""
+    workload = WORKLOADS[scene]
+    workload = dataclasses.replace(workload, jobs=min(workload.jobs, 3), values=min(workload.values, 1_000))
+    with tempfile.TemporaryDirectory() as directory, serving(workload, seed=1) as target:
+        real, wrapper, profile = (Path(directory, name) for name in ("go.d.plugin", "wrapper", "profile"))
+        shutil.copy(binary, real)
+        options = f"--tool=callgrind --demangle=no --compress-strings=no --callgrind-out-file={profile}"
+        wrapper.write_text(f'#!/bin/sh\nexec valgrind {options} {real} "$@"\n')
+        wrapper.chmod(0o755)
+        with plugin(wrapper, workload, target, workload.jobs) as agent:
+            for kind, settings in DISCOVERERS.items():
+                agent.write(f"go.d/sd/{kind}.conf", {"discoverer": {kind: settings}, "services": RULES})
+            # Long enough for a sample of the plugin's own charts.
+            time.sleep(16)
+            agent.send("QUIT\n")
+            agent.exit_code(timeout=30)
+        names = re.findall(r"^c?fn=(_[ZR][\w$.]+)", profile.read_text(), re.MULTILINE)
+    return {re.sub(r"17h[0-9a-f]{16}E.*|\.llvm\.\d+$", "", name) for name in names}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plugin", type=Path, help="a release build")
+    binary = parser.parse_args().plugin
+    names = dict.fromkeys(name for scene in SCENES for name in sorted(functions(binary, scene)))
+    LIST.write_text("".join(f"{name}\n" for name in names))
+    print(f"{len(names)} functions")
+
+
+if __name__ == "__main__":
+    main()
