@@ -11,11 +11,12 @@ use std::sync::Arc;
 
 use gleaner_config::{Job, PipelineId};
 use gleaner_kernel::AttemptId;
+use gleaner_wire::control::SourceType;
 
 use self::contest::Contest;
 use crate::desk::Desk;
 use crate::endpoint::Endpoint;
-use crate::{FullName, JobSpec, ModuleSpec, Proposal, Source};
+use crate::{FullName, JobSpec, ModuleSpec, PipelineSpec, Proposal, Source};
 
 /// Targets choose the text of some complaints, so there could be no end of them.
 const MOST_COMPLAINTS: usize = 1000;
@@ -44,6 +45,8 @@ struct Group {
     /// The search that last reported it.
     search: AttemptId,
     source: Source,
+    /// Whether its pipeline is a stock one.
+    is_stock: bool,
     jobs: Vec<Job>,
 }
 
@@ -77,7 +80,7 @@ impl Sources {
         for proposal in proposals {
             let (is_on, file) = (modules.contains_key(&proposal.job.module), proposal.source.text.clone());
             match self.resolve(proposal, desk) {
-                Ok(spec) => self.contest(&spec.full_name).filed.push(spec),
+                Ok(spec) => self.contest(&spec.full_name).filed.push(spec.into()),
                 Err(why) => self.complaints[0].extend(is_on.then(|| format!("{file}: {why}"))),
             }
         }
@@ -87,13 +90,14 @@ impl Sources {
     /// Takes in all that a search proposes for one group now.
     pub(crate) fn regroup(
         &mut self,
-        pipeline: &PipelineId,
+        pipeline: &PipelineSpec,
         search: AttemptId,
         key: String,
         source: Source,
         jobs: Vec<Job>,
         desk: &mut Desk,
     ) {
+        let (is_stock, pipeline) = (pipeline.source.kind == SourceType::Stock, pipeline.id());
         let known = self.groups.get_mut(pipeline).and_then(|groups| groups.get_mut(&key));
         if let Some(group) = known.filter(|it| it.source == source && it.jobs == jobs) {
             return group.search = search;
@@ -101,7 +105,7 @@ impl Sources {
         let former = self.groups.get_mut(pipeline).and_then(|groups| groups.remove(&key)).inspect(|it| self.leave(it));
         if !jobs.is_empty() {
             self.serials += 1;
-            let group = Group { serial: former.map_or(self.serials, |it| it.serial), search, source, jobs };
+            let group = Group { serial: former.map_or(self.serials, |it| it.serial), search, source, is_stock, jobs };
             self.enter(pipeline, &group, desk);
             self.groups.entry(pipeline.clone()).or_default().insert(key, group);
         }
@@ -135,14 +139,15 @@ impl Sources {
         names
     }
 
-    fn enter(&mut self, pipeline: &PipelineId, Group { serial, source, jobs, .. }: &Group, desk: &mut Desk) {
+    fn enter(&mut self, pipeline: &PipelineId, group: &Group, desk: &mut Desk) {
+        let Group { serial, source, is_stock, jobs, .. } = group;
         for job in jobs {
             match self.resolve(Proposal { job: job.clone(), source: source.clone() }, desk) {
                 Ok(spec) => {
                     if let Some(endpoint) = &spec.endpoint {
                         self.readers.entry(endpoint.clone()).or_default().insert((spec.full_name.clone(), *serial));
                     }
-                    self.contest(&spec.full_name).enter(*serial, spec);
+                    self.contest(&spec.full_name).enter(*serial, JobSpec { is_stock: *is_stock, ..spec }.into());
                 }
                 Err(why) => {
                     let (complaint, said) =
@@ -170,14 +175,14 @@ impl Sources {
         }
     }
 
-    fn resolve(&self, proposal: Proposal, desk: &Desk) -> Result<Arc<JobSpec>, String> {
+    fn resolve(&self, proposal: Proposal, desk: &Desk) -> Result<JobSpec, String> {
         let Job { module, name, .. } = &proposal.job;
         match self.modules.get(module) {
             None => Err(format!("the module `{module}` is unknown or switched off")),
             Some(spec) if spec.is_single && name != module => {
                 Err(format!("`{module}` has just one job; remove `name: {name}`"))
             }
-            Some(spec) => Ok(Arc::new(JobSpec::resolve(proposal, spec, &desk.settings))),
+            Some(spec) => Ok(JobSpec::resolve(proposal, spec, &desk.settings)),
         }
     }
 

@@ -89,6 +89,8 @@ pub struct JobSpec {
     /// The stores that its options refer to.
     pub stores: BTreeSet<StoreId>,
     pub(crate) endpoint: Option<Endpoint>,
+    /// Whether it comes from a stock file or by a stock rule, which try all that is usual.
+    pub(crate) is_stock: bool,
 }
 
 impl JobSpec {
@@ -97,6 +99,7 @@ impl JobSpec {
         Self {
             full_name: job.full_name().into(),
             endpoint: Endpoint::of(&job.module, &job.options),
+            is_stock: source.kind == SourceType::Stock,
             module: job.module,
             name: job.name,
             source,
@@ -122,7 +125,7 @@ impl JobSpec {
 
     /// Whether the two differ at most in where they were written.
     pub(crate) fn runs_like(&self, other: &Self) -> bool {
-        *self == Self { source: self.source.clone(), ..other.clone() }
+        *self == Self { source: self.source.clone(), is_stock: self.is_stock, ..other.clone() }
     }
 
     /// Whether nobody asked for this job, and nothing suggests that its target exists.

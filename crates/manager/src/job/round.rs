@@ -393,7 +393,7 @@ impl Job {
     fn record(&mut self, index: usize, failure: Failure, next: Next, desk: &mut Desk) {
         let alternative = &mut self.alternatives[index];
         let is_repeat = alternative.failure.replace(failure.clone()).as_ref() == Some(&failure);
-        let is_guess = alternative.spec.is_guess(desk.worked.contains(&self.name));
+        let is_guess = alternative.spec.is_stock && !desk.worked.contains(&self.name);
         let expected = is_repeat || (is_guess && failure.kind != FailureKind::Invalid);
         desk.log(&alternative.spec, Notice::Failed { failure, next, expected });
     }

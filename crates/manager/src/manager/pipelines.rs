@@ -73,7 +73,7 @@ impl Manager {
                 for Group { key: group, source, jobs } in groups {
                     let text = field::clean(&format!("{source},{key}={}", spec.source.text)).into();
                     let source = Source { kind: SourceType::Discovered, text };
-                    self.sources.regroup(spec.id(), search, group, source, jobs, &mut self.desk);
+                    self.sources.regroup(&spec, search, group, source, jobs, &mut self.desk);
                 }
             }
             Finding::Complete => {

@@ -184,6 +184,14 @@ fn groups_whose_endpoint_is_taken_are_reported_once_and_crowd_out_no_other() {
 }
 
 #[test]
+fn only_a_stock_rules_job_is_expected_to_fail() {
+    for (kind, is_quiet) in [(Stock, true), (User, false)] {
+        let stage = Stage::after(&[Seeks(Some((kind, "v: 1"))), START, EAST, ENABLE, Fail(Transient)]);
+        assert!(matches!(stage.notices[..], [Notice::Failed { expected, .. }] if expected == is_quiet), "{kind:?}");
+    }
+}
+
+#[test]
 fn a_job_of_a_module_that_is_off_is_reported_once_and_comes_with_its_module() {
     let mut stage = Stage::after(&[Switch("kiln", false), FILED, START]);
     assert_eq!(stage.play(&[EAST, Finds("b", &["name: west"])]), "warn");
