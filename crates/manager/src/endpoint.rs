@@ -24,7 +24,7 @@ impl Endpoint {
             (None, "https") => (&*authority, "443"),
             (None, _) => (&*authority, ""),
         };
-        let host = if host == "localhost" { "127.0.0.1" } else { host };
+        let host = if matches!(host, "localhost" | "[::1]") { "127.0.0.1" } else { host };
         let path = path.split('#').next()?.trim_start_matches('/');
         (!text.is_empty()).then(|| Self(format!("{module} {scheme}://{host}:{port}/{path}").into()))
     }
@@ -46,7 +46,7 @@ mod tests {
     #[test]
     fn one_endpoint_has_many_spellings() {
         let of = |url: &str| Endpoint::of("kiln", &json!({ "url": url }).into()).unwrap();
-        let same = ["http://127.0.0.1:80/m?a=1", "HTTP://LocalHost/m?a=1#top", "http://u:p@w@localhost/m?a=1"];
+        let same = ["http://127.0.0.1:80/m?a=1", "HTTP://LocalHost/m?a=1#top", "http://u:p@w@[::1]/m?a=1"];
         for url in same.into_iter().chain(["http://u:${file:/run/key}@127.0.0.1/m?a=1"]) {
             assert_eq!(of(url), of(same[0]), "{url}");
         }

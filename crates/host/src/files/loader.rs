@@ -11,7 +11,7 @@ use gleaner_wire::control::SourceType;
 use tracing::Level;
 
 use super::disk::{self, Disk};
-use super::layout::{BUILT_IN, Layout};
+use super::layout::Layout;
 use super::memory::{Remarks, Shelf, at};
 use super::survey::{Role, Sighting, Snapshot, survey};
 use super::watches::Watches;
@@ -173,11 +173,9 @@ impl Loader {
         }
         let has_no_file = |name: &&String| !self.applied.contains_key(&Role::Module((*name).clone()));
         // A rule that looks for the service finds it at its default address too, and under another name.
-        let built_in = pipelines
-            .iter()
-            .filter(|it| it.source.text.starts_with(BUILT_IN) && it.id().kind == DiscovererKind::Listeners);
+        let local = pipelines.iter().filter(|it| it.id().kind == DiscovererKind::Listeners);
         let is_unsought =
-            |name: &&String| built_in.clone().flat_map(|it| &it.pipeline.rules).all(|rule| rule.id != **name);
+            |name: &&String| local.clone().flat_map(|it| &it.pipeline.rules).all(|rule| rule.id != **name);
         proposals.extend(
             modules.keys().filter(|_| may_guess).filter(has_no_file).filter(is_unsought).map(|name| implicit_job(name)),
         );

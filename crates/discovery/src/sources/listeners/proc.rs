@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::Path;
 
 use super::listener::Family::{V4, V6};
@@ -13,13 +13,15 @@ use crate::Error;
 
 const TABLES: [(&str, Protocol); 3] = [("net/tcp", (Tcp, V4)), ("net/tcp6", (Tcp, V6)), ("net/udp", (Udp, V4))];
 const TCP_LISTEN: &str = "0A";
+const LOOPBACK_6: &str = "00000000000000000000000000000001";
 const MOST_COMMAND_BYTES: u64 = 8 << 10;
 
 pub(super) fn listeners(proc: &Path) -> Result<Vec<Listener>, Error> {
     let mut sockets = HashMap::new();
+    let lacks_loopback_6 = fs::read_to_string(proc.join("net/if_inet6")).is_ok_and(|it| !it.contains(LOOPBACK_6));
     for (table, protocol) in TABLES {
         let path = proc.join(table);
-        match read_table(&path, protocol, &mut sockets) {
+        match read_table(&path, protocol, lacks_loopback_6, &mut sockets) {
             Err(error) if error.kind() == ErrorKind::NotFound && protocol.1 == V6 => {}
             read => read.map_err(|error| {
                 Error::new(format_args!(
@@ -46,14 +48,26 @@ pub(super) fn listeners(proc: &Path) -> Result<Vec<Listener>, Error> {
 }
 
 /// Adds the sockets that listen, by inode. A busy server's table is long, so it is never held whole.
-fn read_table(path: &Path, protocol: Protocol, sockets: &mut HashMap<u64, Socket>) -> io::Result<()> {
+fn read_table(
+    path: &Path,
+    protocol: Protocol,
+    lacks_loopback_6: bool,
+    sockets: &mut HashMap<u64, Socket>,
+) -> io::Result<()> {
     for row in BufReader::new(File::open(path)?).lines().skip(1) {
-        sockets.extend(listening(&row?, protocol));
+        let Some((inode, ip, port)) = listening(&row?, protocol) else { continue };
+        // Without `::1`, as in most containers, a socket on all addresses can be reached only by IPv4.
+        let socket = if lacks_loopback_6 && ip.is_unspecified() {
+            Socket::new((protocol.0, V4), Ipv4Addr::LOCALHOST.into(), port)
+        } else {
+            Socket::new(protocol, ip, port)
+        };
+        sockets.insert(inode, socket);
     }
     Ok(())
 }
 
-fn listening(row: &str, protocol: Protocol) -> Option<(u64, Socket)> {
+fn listening(row: &str, protocol: Protocol) -> Option<(u64, IpAddr, u16)> {
     let mut columns = row.split_ascii_whitespace();
     let (local, remote, state) = (columns.nth(1)?, columns.next()?, columns.next()?);
     let listens = match protocol.0 {
@@ -61,7 +75,7 @@ fn listening(row: &str, protocol: Protocol) -> Option<(u64, Socket)> {
         Udp => endpoint(remote)?.0.is_unspecified(),
     };
     let (ip, port) = listens.then(|| endpoint(local))??;
-    Some((columns.nth(5)?.parse().ok()?, Socket::new(protocol, ip, port)))
+    Some((columns.nth(5)?.parse().ok()?, ip, port))
 }
 
 /// An address is written in hexadecimal as words of 32 bits, each in the machine's byte order.

@@ -167,6 +167,20 @@ async fn without_the_helper_proc_gives_the_same_targets() {
     assert_eq!(trial::found(&file, machine(dir.path(), &[])).await, want);
 }
 
+#[test]
+fn a_socket_on_all_addresses_is_offered_on_a_loopback_that_exists() {
+    let proc = tempfile::tempdir().unwrap();
+    write(&proc.path().join("net/tcp"), &table(&[]));
+    write(&proc.path().join("net/udp"), &table(&[]));
+    write(&proc.path().join("net/tcp6"), &table(&[("[::]:80", "[::]:0", "0A", 17)]));
+    for (addresses, key) in
+        [(format!("{:032} 01 80 10 80 lo\n", 1), "TCP6/[::1]:80"), (String::new(), "TCP/127.0.0.1:80")]
+    {
+        write(&proc.path().join("net/if_inet6"), &addresses);
+        assert_eq!(proc::listeners(proc.path()).unwrap()[0].group().key, key);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn the_real_proc_has_this_process_behind_its_own_sockets() {
