@@ -67,7 +67,14 @@ async fn sum_up(feeds: usize, mut notes: Receiver<(usize, Note)>, reports: Sende
                     unsettled.iter_mut().for_each(|feeds| feeds[feed] = false);
                 }
             },
-            () = &mut patience, if unsettled.is_some() => unsettled = Some(Vec::new()),
+            () = &mut patience, if unsettled.is_some() => {
+                // While the whole source is down, nothing says that any target has gone.
+                if failures.iter().all(Option::is_some) {
+                    patience.set(sleep(PATIENCE));
+                } else {
+                    unsettled = Some(Vec::new());
+                }
+            }
         }
         if unsettled.take_if(|feeds| !feeds.contains(&true)).is_some() {
             reports.send(Report::Complete).await.ok()?;

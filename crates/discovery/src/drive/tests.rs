@@ -111,6 +111,12 @@ async fn a_pipeline_is_complete_when_all_its_feeds_have_settled_or_had_ten_minut
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_pipeline_is_not_complete_while_all_its_feeds_fail() {
+    let told = story(&[&[&[Fail; 20][..], &[ONE]].concat()], Share::ALL).await;
+    assert!(told.ends_with("0/a=east@903, Complete@903, Recovered@903"), "{told}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn replicas_report_each_group_once_between_them() {
     const ALL: Step = Pass(&[("a", "a"), ("b", "b"), ("c", "c"), ("d", "d"), ("e", "e"), ("f", "f")]);
     let mut found = Vec::new();
