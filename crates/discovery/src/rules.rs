@@ -75,6 +75,9 @@ impl Rules {
             let (template, mut findings) = template::parse(source).map_err(|fault| place.fault(fault))?;
             let unknown = findings.paths.iter().filter_map(|(line, path)| unknown_field(*line, path, fields));
             warnings.extend(findings.warnings.into_iter().chain(unknown).map(|fault| place.fault(fault)));
+            if key == "match" && !source.contains("{{") && !matches!(source.trim(), "true" | "false") {
+                warnings.push(place.error("it can never give `true`; put the condition between `{{` and `}}`"));
+            }
             names.append(&mut findings.names);
             Ok::<_, Error>((place, template))
         };

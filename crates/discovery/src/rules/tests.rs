@@ -78,10 +78,18 @@ fn rules_run_in_order_past_failures_until_one_without_a_template_matches() {
 }
 
 #[test]
+fn a_condition_without_braces_is_told_at_load() {
+    let rule = Rule { id: "kiln".into(), condition: "eq .Port 80".into(), template: None };
+    let (_, warnings) = Rules::compile(&[rule], &["Port"], Trust::Inert).unwrap();
+    assert!(matches!(&warnings[..], [it] if it.to_string().contains("can never give `true`")), "{warnings:?}");
+}
+
+#[test]
 fn mistakes_are_told_at_load_with_their_rule_and_line() {
     let compile = |template: &str| {
-        let file =
-            format!("discoverer: {{snmp: {{}}}}\nservices:\n- id: kiln\n  match: a\n  config_template: {template:?}");
+        let file = format!(
+            "discoverer: {{snmp: {{}}}}\nservices:\n- id: kiln\n  match: 'true'\n  config_template: {template:?}"
+        );
         let rules = PipelineFile::parse("a.conf".as_ref(), file.as_bytes()).unwrap().pipeline.unwrap().rules;
         Rules::compile(&rules, &["Labels", "Env", "Credential.Name"], Trust::Inert)
     };
