@@ -41,7 +41,14 @@ fn a_single_instance_module_has_one_object_and_no_choice_of_job() {
     let home = Home::with("soloist", "jobs: [{ name: soloist }]");
     let mut daemon = home.start();
     daemon.becomes("soloist", "running");
-    assert!(daemon.seen.statuses.keys().filter(|id| !id.contains(":secretstore:")).eq(["soloist", "unruly:vnode"]));
+    assert!(
+        daemon
+            .seen
+            .statuses
+            .keys()
+            .filter(|id| !id.contains(":secretstore:") && !id.contains(":sd:"))
+            .eq(["soloist", "unruly:vnode"])
+    );
     let (code, info) = daemon.call("soloist:who info");
     assert!(code == 200 && !info.to_string().contains("__job"), "{info}");
 

@@ -51,7 +51,7 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
             if spec.source.kind == SourceType::Discovered { info!("{why}") } else { warn!("{why}") }
         }
         Notice::Reserve => {
-            info!("other targets give a job of this name too; only the first that passes its check runs")
+            info!("other targets give a job of this name too; only the first that passes its check runs");
         }
         Notice::Redundant(owner) => info!("not run: the configured job `{owner}` reads the same endpoint"),
         Notice::Failed { failure, next, expected } => {

@@ -99,7 +99,7 @@ impl Teller<'_> {
         match &finding {
             Finding::Failing(failure) if self.is_guess => debug!("cannot search: {}; trying again", failure.reason),
             Finding::Failing(failure) => {
-                error!("cannot search: {}; its jobs stay, and it is tried again", failure.reason)
+                error!("cannot search: {}; its jobs stay, and it is tried again", failure.reason);
             }
             Finding::Recovered => info!("searching again"),
             Finding::Groups(_) | Finding::Complete => {}
