@@ -46,8 +46,8 @@ mod tests {
     #[test]
     fn one_endpoint_has_many_spellings() {
         let of = |url: &str| Endpoint::of("kiln", &json!({ "url": url }).into()).unwrap();
-        let same = ["http://127.0.0.1:80/m?a=1", "HTTP://LocalHost/m?a=1#top", "http://u:p@w@[::1]/m?a=1"];
-        for url in same.into_iter().chain(["http://u:${file:/run/key}@127.0.0.1/m?a=1"]) {
+        let same = ["http://127.0.0.1:80/m?a=1", "HTTP://LocalHost/m?a=1#top", "http://u:p@w@localhost/m?a=1"];
+        for url in same.into_iter().chain(["http://u:${file:/run/key}@127.0.0.1/m?a=1", "http://u:p@w@[::1]/m?a=1"]) {
             assert_eq!(of(url), of(same[0]), "{url}");
         }
         for url in ["http://127.0.0.1/m", "http://127.0.0.1/m?a=2", "http://127.0.0.1/M?a=1", "https://127.0.0.1/m?a=1"]
