@@ -8,11 +8,14 @@ use gleaner_sdk::net::{HttpOptions, RedactedUrl};
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use super::words::{Names, Words, is_in, looks_random, names_a_credential};
+use super::words::{Names, Words, is_in, is_ordinary, looks_random, looks_scrambled, names_a_credential};
 
 /// Any other header may hold a key.
 const HARMLESS: &str =
     "accept accept-encoding accept-language cache-control content-type host user-agent x-requested-with";
+/// The parameters of a query that choose what a reply has. Any other may hold a key.
+const SELECTING: &str =
+    "exclude fields filter filter_path fmt format include level metric metrics output qry scope view";
 /// The parts of a URL that do not say whose it is.
 const GENERIC: &str = "localhost www api rest admin internal debug vars stats statistics status server metrics health \
     healthz info json yaml txt php html index actuator monitor monitoring varz v1 v2 v3";
@@ -63,8 +66,8 @@ impl Origin {
         }
         match http.body.expose() {
             "" => {}
-            body if names_a_credential(body) || looks_random(body) => origin.leave_to_job("body", body, true),
-            body => origin.keys.push(("body", body.to_owned())),
+            body if is_ordinary(body) => origin.keys.push(("body", body.to_owned())),
+            body => origin.leave_to_job("body", body, true),
         }
         http.headers.iter().for_each(|(name, value)| origin.take_header(name, value.expose().trim(), &mut names));
         let tls = &http.tls;
@@ -143,20 +146,24 @@ impl Origin {
         let (mut open, mut secret) = (Vec::new(), Vec::new());
         let pairs = url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
         for (pair, (name, value)) in pairs.zip(url.query_pairs()) {
-            match pair.split_once('=') {
-                // A URL in the query can have a login of its own.
-                Some((key, _))
-                    if !value.is_empty()
-                        && (names_a_credential(&name) || is_a_token(&value) || value.contains('@')) =>
-                {
-                    let option = self.add_option(&name, format!("The `{key}` of the query."), &value, names);
-                    secret.push(format!("{}={{{option}}}", literally(key)));
-                }
-                None if looks_random(&name) => {
-                    secret.push(format!("{{{}}}", self.add_option("token", "The query.".to_owned(), &name, names)));
-                }
-                _ => open.push(pair),
+            let key = pair.split_once('=').map(|(key, _)| key);
+            let value = if key.is_some() { &value } else { &name };
+            // A URL in the query can have a login of its own.
+            let is_certain = names_a_credential(&name) || is_a_token(value) || value.contains('@');
+            let is_harmless = is_ordinary(value) || is_in(&name.to_ascii_lowercase(), SELECTING);
+            if value.is_empty() || is_harmless && !is_certain {
+                open.push(pair);
+                continue;
             }
+            secret.push(match key {
+                Some(key) => {
+                    let option = self.add_option(&name, format!("The `{key}` of the query."), value, names);
+                    format!("{}={{{option}}}", literally(key))
+                }
+                None => format!("{{{}}}", self.add_option("token", "The query.".to_owned(), value, names)),
+            });
+            // More likely it names what the reply is about, whose fields must not be left out for repeating it.
+            self.credentials.pop_if(|it| !is_certain && !it.contains(|c: char| c.is_ascii_digit()));
         }
         let query = if open.is_empty() { String::new() } else { format!("?{}", open.join("&")) };
         self.keys
@@ -210,7 +217,9 @@ fn path_parts(url: &Url) -> impl Iterator<Item = (&str, bool)> {
 
 /// Whether a part of a URL is a token, or has one in a parameter of its own.
 fn is_a_token(part: &str) -> bool {
-    looks_random(part) || part.rsplit_once('=').is_some_and(|(name, _)| names_a_credential(name))
+    looks_random(part)
+        || looks_scrambled(part)
+        || part.rsplit_once('=').is_some_and(|(name, _)| names_a_credential(name))
 }
 
 /// Text for a key in which `{name}` would stand for an option.

@@ -5,6 +5,10 @@ use foldhash::HashSet;
 use crate::expression::Parser;
 
 const MAX_NAME: usize = 60;
+/// What requests for statistics are made of.
+const ORDINARY: &str = "all auto backend compact csv detail detailed details extended false fields format full get id \
+    include info json jsonrpc level list local method metrics no none off on params plain pretty prometheus query raw \
+    short show stat statistics stats status summary text true type verbose view xml yaml yes";
 
 /// In lower case, and only of ASCII letters and digits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -82,13 +86,28 @@ pub(super) fn names_a_credential(name: &str) -> bool {
             .any(|it| name.contains(it))
 }
 
+/// Whether a text has only well-known words and too few digits for a PIN, and so cannot hold a secret.
+pub(super) fn is_ordinary(text: &str) -> bool {
+    let is_known = |word: &str| is_in(word, ORDINARY) || word.bytes().all(|byte| byte.is_ascii_digit());
+    text.is_ascii() && text.bytes().filter(u8::is_ascii_digit).count() < 4 && Words::of(text).iter().all(is_known)
+}
+
 /// Whether a text has a long run of letters and digits that no person chose.
 pub(super) fn looks_random(text: &str) -> bool {
     text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_+".contains(c)).any(|run| {
-        let changes =
-            |class: fn(&u8) -> bool| run.as_bytes().windows(2).filter(|it| class(&it[0]) != class(&it[1])).count();
-        run.len() >= 16 && (changes(u8::is_ascii_digit) >= 5 || changes(u8::is_ascii_uppercase) * 5 >= run.len() * 2)
+        run.len() >= 16
+            && (changes(run, u8::is_ascii_digit) >= 5 || changes(run, u8::is_ascii_uppercase) * 5 >= run.len() * 2)
     })
+}
+
+/// Whether a word of any length mixes letters and digits more than a name such as `v1beta1` does.
+pub(super) fn looks_scrambled(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| changes(word, u8::is_ascii_digit) >= 4)
+}
+
+/// How often a byte of this class stands beside one that is not.
+fn changes(text: &str, class: fn(&u8) -> bool) -> usize {
+    text.as_bytes().windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count()
 }
 
 /// The names that are taken.

@@ -24,10 +24,17 @@ fn a_credential_is_left_to_the_job() {
         (url("http://kiln/?password=MARK"),           "request_password",  "'?password={request_password}'"),
         (url("http://kiln/?to=db://me:plum@mill"),    "to",                "'?to={to}'"),
         (url("http://kiln/?MARK"),                    "token",             "'?{token}'"),
+        (url("http://kiln/?k=plum&n=1234&top=10"),    "k n",               "url: http://kiln/?top=10\npath: '?k={k}&n={n}'\n"),
+        (url("http://kiln/?plum"),                    "token",             "'?{token}'"),
+        (url("http://kiln/?auto&scope=pots&x=true"),  "",                  "url: http://kiln/?auto&scope=pots&x=true\n"),
+        (url("http://kiln/?view=MARK"),               "view",              "'?view={view}'"),
+        (url("http://kiln/a8plum2k/stats"),           "url",               "url: ''\n"),
+        (url("http://kiln/v1beta1/stats"),            "",                  "url: http://kiln/v1beta1/stats\n"),
         (with_header("Authorization", "Bearer plum"), "token",             "Authorization: 'Bearer {token}'"),
         (with_header("X-Tenant", "plum"),             "tenant",            "X-Tenant: '{tenant}'"),
         (with_header("Accept", "a/{b}"),              "",                  "Accept: 'a/{{b}}'"),
         (HttpOptions { body: "pass=plum".into(), ..at("http://kiln/") }, "body", "body: ${file:"),
+        (HttpOptions { body: "k=plum".into(), ..at("http://kiln/") },    "body", "body: ${file:"),
         (HttpOptions { body: "{\n}".into(), ..at("http://kiln/") },      "",     r#"body: "{\U0000000a}""#),
     ];
     for (http, keys, want) in cases {
@@ -44,6 +51,13 @@ fn a_reply_that_repeats_a_credential_does_not_bring_it_in() {
     let draft = draft_for(&http, &[reply]).unwrap();
     assert!(!draft.text.contains("plum") && !draft.text.contains("12345678"), "{}", draft.text);
     assert_eq!((draft.metrics, draft.left_out[0].reason, draft.left_out[0].count), (2, Reason::Credential, 3));
+}
+
+#[test]
+fn a_word_of_the_query_that_is_only_doubted_costs_no_metric() {
+    let reply = r#"{"orders_waiting": 1, "echo": "12345678"}"#;
+    let draft = draft_for(&at("http://kiln/?queue=orders&k=12345678"), &[reply]).unwrap();
+    assert!(draft.text.contains("orders_waiting") && !draft.text.contains("12345678"), "{}", draft.text);
 }
 
 #[test]
