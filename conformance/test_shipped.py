@@ -311,11 +311,13 @@ def test_panics_that_coredns_does_not_report_are_not_charted_as_zero(agent, serv
 
 
 @OURS
-def test_haproxy_with_no_backend_fails_the_job(agent, serve):
+def test_haproxy_with_no_backend_runs_and_charts_the_first(agent, serve):
     page = 'haproxy_process_nbthread 2\nhaproxy_frontend_current_sessions{proxy="metrics"} 1\n'
-    agent.jobs("haproxy", {"name": "east", "url": serve({"/metrics": page}).url("/metrics")})
-    agent.start().becomes("collector:haproxy:east", "failed")
-    agent.wait(lambda: "needs a backend" in agent.log, "the cause in the log")
+    server = serve({"/metrics": page})
+    agent.jobs("haproxy", {"name": "east", "url": server.url("/metrics")})
+    agent.start().becomes("collector:haproxy:east", "running")
+    server.routes["/metrics"] = page + 'haproxy_backend_current_sessions{proxy="shop"} 3\n'
+    reads(agent, "haproxy_east.backend_current_sessions", {"shop": 3})
 
 
 @OURS

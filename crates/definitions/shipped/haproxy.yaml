@@ -1,31 +1,32 @@
 description: Sessions, queues and responses of each backend of HAProxy, from its built-in Prometheus exporter.
 url: http://127.0.0.1:8404/metrics
-hint: >-
-  HAProxy needs a backend, and a frontend at that address with `http-request use-service prometheus-exporter`
+hint: give HAProxy a frontend at that address with `http-request use-service prometheus-exporter`
 format: prometheus
+# With `?scope=backend`, the page has only the second.
+expect: exists($.haproxy_process_nbthread) or exists($.haproxy_backend_current_sessions)
 integers: true
 
-# Each name on the page is a list of series, and a series is its labels and its `value`.
+# Each name on the page is a list of series, and a series is its labels and its `value`. There may be no backend.
 each:
-  - in: $.haproxy_backend_current_sessions[*]
+  - in: $.haproxy_backend_current_sessions[*]?
     labels: &backend { proxy: .proxy }
     gauges: { sessions: .value }
-  - in: $.haproxy_backend_sessions_total[*]
+  - in: $.haproxy_backend_sessions_total[*]?
     labels: *backend
     counters: { new_sessions: .value }
-  - in: $.haproxy_backend_current_queue[*]
+  - in: $.haproxy_backend_current_queue[*]?
     labels: *backend
     gauges: { queued: .value }
-  - in: $.haproxy_backend_queue_time_average_seconds[*]
+  - in: $.haproxy_backend_queue_time_average_seconds[*]?
     labels: *backend
     gauges: { queue_milliseconds: .value * 1000 }
-  - in: $.haproxy_backend_response_time_average_seconds[*]
+  - in: $.haproxy_backend_response_time_average_seconds[*]?
     labels: *backend
     gauges: { response_milliseconds: .value * 1000 }
-  - in: $.haproxy_backend_bytes_in_total[*]
+  - in: $.haproxy_backend_bytes_in_total[*]?
     labels: *backend
     counters: { bytes_in: .value }
-  - in: $.haproxy_backend_bytes_out_total[*]
+  - in: $.haproxy_backend_bytes_out_total[*]?
     labels: *backend
     counters: { bytes_out: .value }
   # A backend in TCP mode has none of these.

@@ -1,5 +1,6 @@
-//! What the list of shipped definitions takes on trust.
+//! The shipped definitions, and what their list takes on trust.
 
+use super::{Site, failure, run, start, values};
 use crate::shipped::FILES;
 use crate::{Definition, shipped};
 
@@ -14,4 +15,19 @@ fn each_parses_without_a_warning_and_is_listed_as_it_is_written() {
         assert_eq!((listed.name(), listed.update_every()), (name, definition.module().update_every()));
         assert_eq!(definition.programs().count(), 0, "{name}");
     }
+}
+
+#[test]
+fn haproxy_waits_for_its_first_backend_but_refuses_another_exporter() {
+    let (.., text) = FILES.iter().find(|(name, ..)| *name == "haproxy").unwrap();
+    run(async |context| {
+        let site = Site::new(context, &[("/", "haproxy_process_nbthread 2\n")]).await;
+        let mut bench = start(context, text, &format!("url: {}", site.server.url("/"))).await.unwrap();
+        assert_eq!(bench.notes(), ["the target has answered, but has nothing to chart yet"]);
+        site.serve("/", "haproxy_backend_current_sessions{proxy=\"shop\"} 3\n");
+        bench.collect().await.unwrap();
+        assert_eq!(values(&bench), ["backend_current_sessions/shop=3"]);
+        site.serve("/", "kiln_heat 900\n");
+        assert!(failure(bench.collect().await).contains("`expect`"));
+    });
 }
