@@ -141,20 +141,18 @@ impl<'a> Charts<'a> {
         let named = |name: &str| self.metrics.get_key_value(name).map(|(&name, metric)| (name, metric));
         let is_histogram = |(_, metric): &(&str, &Declared<'_>)| metric.kind == MetricKind::Histogram;
         let whole = ["_bucket", "_count"].into_iter().find_map(|part| named(selected.strip_suffix(part)?));
-        whole.filter(is_histogram).map_or_else(
-            || match (named(selected), nearest(selected, self.metrics.keys().copied())) {
-                (Some(found), _) if !is_histogram(&found) => Ok(found),
-                (Some(_), _) => {
-                    Err(format!("`{selected}` is a histogram; select `{selected}_bucket` or `{selected}_count`"))
-                }
-                (None, _) if selected.starts_with('_') => {
-                    Err("a metric with a leading `_` is on no chart; rename it".to_owned())
-                }
-                (None, Some(near)) => Err(format!("there is no metric `{selected}`; did you mean `{near}`?")),
-                (None, None) => Err(format!("there is no metric `{selected}` under `gauges` or `counters`")),
-            },
-            Ok,
-        )
+        if let Some(found) = whole.filter(is_histogram).or_else(|| named(selected).filter(|it| !is_histogram(it))) {
+            return Ok(found);
+        }
+        Err(if self.metrics.contains_key(selected) {
+            format!("`{selected}` is a histogram; select `{selected}_bucket` or `{selected}_count`")
+        } else if selected.starts_with('_') {
+            "a metric with a leading `_` is on no chart; rename it".to_owned()
+        } else if let Some(near) = nearest(selected, self.metrics.keys().copied()) {
+            format!("there is no metric `{selected}`; did you mean `{near}`?")
+        } else {
+            format!("there is no metric `{selected}` under `gauges` or `counters`")
+        })
     }
 }
 

@@ -74,7 +74,10 @@ impl Query {
 
     pub(super) fn top_names(&self, is_at_top: bool, visit: &mut dyn FnMut(Option<&str>)) {
         if is_at_top || !self.is_relative {
-            visit(self.first_name());
+            match self.segments.first() {
+                Some(Segment::Children(selectors)) => selectors.iter().for_each(|selector| visit(selector.name())),
+                _ => visit(self.first_name()),
+            }
         }
         for segment in &self.segments {
             let (Segment::Children(selectors) | Segment::Descendants(selectors)) = segment else { continue };
@@ -84,6 +87,12 @@ impl Query {
                 }
             }
         }
+    }
+}
+
+impl Selector {
+    fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
     }
 }
 

@@ -232,6 +232,8 @@ fn what_no_path_can_reach_is_left_out() {
     let cases: [(&[(&str, bool)], &str); _] = [
         (&[], "a ab b"),
         (&[("$.ab", false)], "ab"),
+        (&[("$['a', 'b'][*]", false)], "a b"),
+        (&[("$['a', *]", false)], "a ab b"),
         (&[("$.a", false), (".b", false)], "a"),
         (&[("$.a", false), (".b", true)], "a b"),
         (&[("$.a[?@.ab]", true)], "a"),

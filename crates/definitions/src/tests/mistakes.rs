@@ -146,3 +146,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_search_for_mistakes_grows_no_faster_than_the_definition() {
+    let allocations = |metrics: usize| {
+        let gauges = String::from_iter((0..metrics).map(|n| format!("  heat_{n:03}: $.a\n")));
+        let text = format!("url: http://kiln/\ngauges:\n{gauges}");
+        allocation_counter::measure(|| assert_eq!(mistakes(&text), [""; 0])).count_total
+    };
+    // The first also builds the decoder.
+    let [_, few, many] = [1, 50, 500].map(allocations);
+    assert!(many < 12 * few, "{few} and {many}");
+}
