@@ -62,6 +62,11 @@ pub(crate) fn quote(text: &Text, out: &mut Draft) {
     out.push_own("\"");
 }
 
+/// What `%x` writes for text.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// What `%e` writes. Without a precision, it has the fewest digits that tell the number from all others.
 pub(crate) fn scientific(float: f64, precision: Option<usize>) -> String {
     match split_exponent(float, precision) {

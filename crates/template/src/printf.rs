@@ -1,6 +1,6 @@
 //! Go's `printf`. The pieces of each argument keep their origins.
 
-use crate::print::{general, print, printed, quote, scientific};
+use crate::print::{general, hex, print, printed, quote, scientific};
 use crate::value::{Float, Value};
 use crate::{Cause, Draft, Text};
 
@@ -95,7 +95,7 @@ impl Directive<'_> {
                 return Some(quoted.into());
             }
             ('T', _) => return Some(Text::new(value.type_name(), value.origin())),
-            ('x' | 'X', Value::Text(text)) => text.as_str().bytes().map(|byte| format!("{byte:02x}")).collect(),
+            ('x' | 'X', Value::Text(text)) => hex(text.as_str().as_bytes()),
             ('c', &Value::Int(int, _)) => char::from_u32(int.try_into().ok()?)?.into(),
             (_, &Value::Int(int, _)) => self.integer(verb, int)?,
             (_, &Value::Float(Float(float), _)) => self.float(verb, float)?,

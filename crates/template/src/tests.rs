@@ -80,6 +80,7 @@ fn functions_give_what_go_and_sprig_do() {
         (r#"pick .Item "big" "odd" "tags" "on" | toJson"#, r#"{"big":1000000,"odd":"a\"\n","on":true,"tags":["hot","dry"]}"#),
         (r#"dict "a" (list .Item.labels list) "b" .Item.port "c" (dict "d" nil) | toYaml"#, "a:\n- a/b: gold\n  zone: b\n- []\nb: \"9187\"\nc:\n  d: null\n"),
         (r#"list (addf 0.1 0.2) (int "1.5") (printf "%+v %T" 1 "a") (typeOf list) (push (tuple 1) 2) (html "<&")"#, "[0.3 1 1 string []interface {} [1 2] &lt;&amp;]"),
+        (r#"list (sha1sum "abc" | trunc 8) (osBase .Item.path) (trimall "-" "-a-") (biggest 1 2)"#, "[a9993e36 fire a 2]"),
         (r#"urlParse "HTTP://a:b@[::1]:80/c?d#e""#, "map[fragment:e host:[::1]:80 hostname:::1 opaque: path:/c query:d scheme:http userinfo:a:b]"),
         (r#"env "KILN" }} {{ expandenv "$KILN-${KILN}$ $NONE.""#, "lit lit-lit$ ."),
         (r#"list (promPort .Item.port) (promPort "80") (promPort "many")"#, "[postgresql_exporter  ]"),

@@ -158,7 +158,7 @@ impl Text {
     }
 
     /// The same, with no piece trusted more than `origin`.
-    pub fn tainted(&self, origin: Origin) -> Self {
+    pub(crate) fn tainted(&self, origin: Origin) -> Self {
         match self {
             Self::Whole(own, text) => Self::Whole(origin.max(*own), Arc::clone(text)),
             Self::Pieced(draft) => {

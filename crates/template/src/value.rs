@@ -96,7 +96,7 @@ impl Value {
     }
 
     /// A document whose keys and values have these origins.
-    pub fn of_node(node: &Node, is_json: bool, keys: Origin, values: Origin) -> Self {
+    pub(crate) fn of_node(node: &Node, is_json: bool, keys: Origin, values: Origin) -> Self {
         let inner = |node| Self::of_node(node, is_json, keys, values);
         if let Some(text) = node.as_str() {
             let typed = node.as_plain().and_then(|plain| Self::of_plain(plain, is_json, values));

@@ -3,12 +3,13 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gleaner_config::Node;
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::strings::print_all;
 use super::{Arguments, Function, MANY, Outcome, arranges, computes, own, text, written};
 use crate::encode::{json, yaml};
-use crate::print::printed;
+use crate::print::{hex, printed};
 use crate::value::Value;
 use crate::{Cause, Draft, Origin, Text};
 
@@ -24,9 +25,8 @@ pub(super) const ALL: &[Function] = &[
         let bytes = BASE64_STANDARD.decode(a.str(0)?.replace(['\r', '\n'], "")).ok();
         text(bytes.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or("it needs UTF-8 text in base64")?)
     }),
-    computes("sha256sum", 1..=1, |a| {
-        text(Sha256::digest(a.str(0)?).iter().map(|byte| format!("{byte:02x}")).collect::<String>())
-    }),
+    computes("sha1sum", 1..=1, |a| text(hex(&Sha1::digest(a.str(0)?)))),
+    computes("sha256sum", 1..=1, |a| text(hex(&Sha256::digest(a.str(0)?)))),
     computes("urlquery", 0..=MANY, url_query),
     computes("urlParse", 1..=1, url_parts),
     computes("html", 1..=1, |a| {

@@ -21,7 +21,18 @@ use crate::value::{Map, Value};
 
 const ALL: [&[Function]; 6] = [logic::ALL, strings::ALL, patterns::ALL, collections::ALL, numbers::ALL, encoding::ALL];
 /// Other names of functions.
-const ALIASES: [(&str, &str); 4] = [("int64", "int"), ("push", "append"), ("toRawJson", "toJson"), ("tuple", "list")];
+const ALIASES: &[(&str, &str)] = &[
+    ("biggest", "max"),
+    ("int64", "int"),
+    ("osBase", "base"),
+    ("osClean", "clean"),
+    ("osDir", "dir"),
+    ("osExt", "ext"),
+    ("push", "append"),
+    ("toRawJson", "toJson"),
+    ("trimall", "trimAll"),
+    ("tuple", "list"),
+];
 /// No limit to the number of arguments.
 const MANY: usize = usize::MAX;
 
