@@ -125,7 +125,7 @@ impl<D: Discoverer> Run for D {
     ) -> BoxFuture<'a, Infallible> {
         let Pipeline { id, rules, share, mistakes, .. } = pipeline;
         let sink =
-            |feed, notes| Sink::new(feed, rules.clone(), *share, surroundings.process.clone(), notes).telling(mistakes);
+            |feed, notes| Sink::new(feed, rules.clone(), *share, surroundings.process.clone(), mistakes.clone(), notes);
         Box::pin(drive(self.feeds(id, rules, surroundings), sink, reports))
     }
 }

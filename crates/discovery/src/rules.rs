@@ -13,12 +13,12 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use gleaner_config::{Job, Node, Rule};
+use gleaner_template::{self as template, Draft, Fault, Renderer, Template};
 
 use self::document::Document;
 use self::stand_ins::Marker;
 use crate::target::Target;
 use crate::{Error, Process};
-use gleaner_template::{self as template, Draft, Fault, Renderer, Template};
 
 /// How far the text of a discoverer's targets is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

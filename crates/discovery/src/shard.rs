@@ -4,9 +4,9 @@
 //! and one more replica takes only the groups for which it scores best.
 
 use gleaner_config::Shard;
+use gleaner_template::digest;
 
 use crate::{Error, Process};
-use gleaner_template::digest;
 
 /// This process's part of a pipeline's targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

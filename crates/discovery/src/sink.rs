@@ -96,15 +96,11 @@ impl Sink {
         rules: Arc<Rules>,
         share: Share,
         process: Arc<dyn Process>,
+        mistakes: Mistakes,
         notes: Sender<(usize, Note)>,
     ) -> Self {
-        let (groups, pass, changes, handled, is_current, mistakes, hasher) = Default::default();
+        let (groups, pass, changes, handled, is_current, hasher) = Default::default();
         Self { feed, rules, share, process, notes, groups, pass, changes, handled, is_current, mistakes, hasher }
-    }
-
-    /// Has it add the failures of rules to these.
-    pub(crate) fn telling(self, mistakes: &Mistakes) -> Self {
-        Self { mistakes: mistakes.clone(), ..self }
     }
 
     /// Whether the group with this key is this replica's. A feed need not ask, but can save work on the others.
@@ -140,17 +136,29 @@ impl Sink {
         }
     }
 
+    /// Counts a group as put, as it last was.
+    pub(crate) fn keep(&mut self, key: &str) {
+        if let Some(known) = self.groups.get_mut(key) {
+            known.pass = self.pass;
+        }
+    }
+
     pub(crate) fn remove(&mut self, key: &str) {
         if self.groups.remove(key).is_some_and(|known| known.has_jobs) {
             self.propose(key, String::new(), Vec::new());
         }
     }
 
-    /// Removes the groups that were not put since the pass began, and [settles](Self::settle).
-    pub(crate) async fn end_pass(&mut self) {
+    /// Removes the groups that were not put since the pass began.
+    pub(crate) fn sweep(&mut self) {
         let gone: Vec<_> =
             self.groups.iter().filter(|(_, it)| it.pass < self.pass).map(|(key, _)| key.clone()).collect();
         gone.iter().for_each(|key| self.remove(key));
+    }
+
+    /// [Sweeps](Self::sweep) and [settles](Self::settle).
+    pub(crate) async fn end_pass(&mut self) {
+        self.sweep();
         self.settle().await;
     }
 

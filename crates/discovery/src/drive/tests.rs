@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use gleaner_config::{Rule, Shard};
+use gleaner_template::Value;
 use tokio::time::{Instant, timeout};
 
 use self::Step::*;
@@ -12,7 +13,6 @@ use crate::rules::{Rules, Trust};
 use crate::shard::Share;
 use crate::target::{Group, Target};
 use crate::testing::Machine;
-use gleaner_template::Value;
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -58,7 +58,7 @@ async fn story(feeds: &[&[Step]], share: Share) -> String {
     };
     let process = Arc::new(Machine::default());
     let rules = Arc::new(Rules::compile(&[rule], &["Name"], Trust::Inert).unwrap().0);
-    let sink = |feed, notes| Sink::new(feed, rules.clone(), share, process.clone(), notes);
+    let sink = |feed, notes| Sink::new(feed, rules.clone(), share, process.clone(), Default::default(), notes);
     let ((sender, mut reports), start, mut story) = (mpsc::channel(1), Instant::now(), Vec::new());
     let listen = async {
         while let Some(report) = reports.recv().await {

@@ -3,13 +3,13 @@
 use std::slice;
 
 use gleaner_config::{CommonKeys, Entry, Job, Node, Reference};
+use gleaner_template::{Draft, MOST_BYTES, Origin};
 
 use super::Trust;
 use super::local::Claim;
 use super::references::disarm;
 use super::stand_ins::{Marker, StandIns};
 use crate::Process;
-use gleaner_template::{Draft, MOST_BYTES, Origin};
 
 /// An output that has been parsed, with stand-ins in its keys and scalars.
 pub(super) struct Document<'o> {

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::iter::repeat_n;
 
 use gleaner_config::{Node, Reference, Referent};
+use gleaner_template::Draft;
 
 use super::Trust;
-use gleaner_template::Draft;
 
 /// Spells an option's value so that only the references that are to be live are references at all. It therefore stays
 /// inert wherever it is copied.

@@ -2,6 +2,7 @@ use std::sync::LazyLock;
 
 use gleaner_config::{Decoder, PipelineFile, Referent};
 use gleaner_net::HttpOptions;
+use gleaner_template::Value;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value as Json, json};
@@ -9,7 +10,6 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::STOCK;
 use crate::testing::Machine;
-use gleaner_template::Value;
 
 fn rule(id: &str, condition: &str, template: &str) -> Rule {
     Rule { id: id.into(), condition: condition.into(), template: (!template.is_empty()).then(|| template.into()) }
@@ -311,6 +311,8 @@ fn the_stock_pipelines_name_their_jobs_as_netdatas_do() {
     assert_eq!(listener("TCP", "a", "6060"), ["prometheus_crowdsec_local http://a/metrics cs_"]);
     assert_eq!(listener("TCP", "a", "9091"), ["prometheus_pushgateway_local http://a/metrics pushgateway_"]);
     assert_eq!(container("nginx:1", "bridge", "0.0.0.0"), pages("nginx_docker_web"));
+    assert_eq!(container("docker.io/library/nginx:latest", "bridge", ""), pages("nginx_docker_web"));
+    assert_eq!(container("nginx/nginx-prometheus-exporter", "bridge", ""), [""; 0]);
     let nothing = [
         listener("TCP", "nginx", "443"),
         listener("UDP", "a", "9187"),

@@ -23,13 +23,9 @@ use crate::{Error, Process, Surroundings};
 pub(crate) fn of(kind: DiscovererKind) -> Maker {
     match kind {
         DiscovererKind::Listeners => Maker::of::<listeners::Listeners>(),
-
         DiscovererKind::Kubernetes => Maker::of::<k8s::Kubernetes>(),
-
         DiscovererKind::Http => Maker::of::<http::Http>(),
-
         DiscovererKind::Snmp => Maker::of::<snmp::Snmp>(),
-
         DiscovererKind::Docker => Maker::of::<docker::Docker>(),
     }
 }

@@ -58,7 +58,8 @@ mod tests {
             [(Some(Duration::from_secs(60)), &[0, 61, 122][..], false), (None, &[0], true)]
         {
             let (rules, (notes, _reader)) = (Rules::compile(&[], &[], Trust::Inert).unwrap().0, mpsc::channel(9));
-            let mut sink = Sink::new(0, rules.into(), Share::ALL, Arc::new(Machine::default()), notes);
+            let mut sink =
+                Sink::new(0, rules.into(), Share::ALL, Arc::new(Machine::default()), Default::default(), notes);
             let (mut feed, began) = (Polling { source: Vec::new(), interval }, Instant::now());
             assert_eq!(feed.run(&mut sink).await.is_ok(), ends_well);
             assert_eq!(feed.source.iter().map(|&time| (time - began).as_secs()).collect::<Vec<_>>(), seconds);

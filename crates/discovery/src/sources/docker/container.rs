@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gleaner_net::docker::Port;
+use gleaner_template::Value;
 use serde::Deserialize;
 
 use crate::target::{Group, Target};
-use gleaner_template::Value;
 
 pub(super) const FIELDS: [&str; 13] = [
     "ID",

@@ -5,13 +5,12 @@
 use std::collections::HashSet;
 
 use gleaner_config::{Decoder, Entry, Node};
+use gleaner_template::{Value, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::yaml;
-use gleaner_template::Value;
-use gleaner_template::digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use gleaner_config::{PipelineId, Seconds};
 use gleaner_net::{HttpClient, HttpOptions, RedactedUrl};
+use gleaner_template::{Value, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +18,6 @@ use crate::rules::{Rules, Trust};
 use crate::sink::Sink;
 use crate::target::{Group, Target};
 use crate::{Error, Process, Surroundings};
-use gleaner_template::Value;
-use gleaner_template::digest;
 
 const MOST_BYTES: u64 = 10 << 20;
 

@@ -145,8 +145,7 @@ impl Api {
 
     pub(super) async fn get(&self, request: &Request<'_>) -> Result<Vec<u8>, Failure> {
         let send = |call: Call| async {
-            // Within a cluster, compressing costs both sides more than it saves.
-            let mut answer = self.client.send(call.header("accept-encoding", "identity"), LIMIT as u64).await?;
+            let mut answer = self.client.send(call, LIMIT as u64).await?;
             let body = std::mem::take(&mut answer.body);
             Ok((answer, body))
         };

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use gleaner_template::Value;
 use tokio::time::Instant;
 
 use super::api::{Api, Failure, Request, Verb};
 use super::objects::{Container, Import, Reference, Store, ValueFrom, Variable, is_name, parse};
 use crate::Error;
-use gleaner_template::Value;
 
 /// How long changes are gathered after a read, so that a rollout does not cost a request for each pod.
 const REST: Duration = Duration::from_secs(1);

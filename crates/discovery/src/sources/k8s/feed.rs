@@ -88,7 +88,10 @@ impl History<'_> {
             for object in items.iter().flatten() {
                 match self.put(object).await {
                     // A pod whose Secret we may not read must not hide those after it.
-                    forbidden @ Err(Failure::Forbidden(_)) => outcome = outcome.and(forbidden),
+                    forbidden @ Err(Failure::Forbidden(_)) => {
+                        self.sink.keep(&self.builder.key(object));
+                        outcome = outcome.and(forbidden);
+                    }
                     put => put?,
                 }
             }
@@ -97,7 +100,8 @@ impl History<'_> {
             (self.version, cursor.token) = (metadata.resource_version, metadata.r#continue);
             if cursor.token.is_empty() {
                 self.builder.environments.forget();
-                return outcome;
+                // The list is whole all the same, and another pod may get the address of one that has gone.
+                return outcome.inspect_err(|_| self.sink.sweep());
             }
         }
     }

@@ -98,6 +98,7 @@ pub(super) struct Spec<'a> {
 pub(super) struct Status<'a> {
     #[serde(rename = "podIP")]
     pub(super) pod_ip: Text<'a>,
+    pub(super) phase: Text<'a>,
 }
 
 #[derive(Default, Deserialize)]

@@ -1,12 +1,13 @@
 //! From an object to its group of targets.
 
+use gleaner_template::Value;
+
 use super::Role;
 use super::api::{Api, Failure};
 use super::env::Environments;
 use super::objects::{Metadata, Object, Pairs, Port};
 use crate::rules::Rules;
 use crate::target::{Group, Target};
-use gleaner_template::Value;
 
 #[rustfmt::skip]
 pub(super) fn fields(role: Role) -> &'static [&'static str] {
@@ -64,7 +65,8 @@ impl Builder {
     async fn of_pod(&mut self, pod: &Object<'_>, api: &Api) -> Result<Vec<Target>, Failure> {
         let (namespace, name, ip) = (&*pod.metadata.namespace, &*pod.metadata.name, &*pod.status.pod_ip);
         let mut targets = Vec::new();
-        if ip.is_empty() {
+        // A pod that has ended still shows its address, which another may have by now.
+        if ip.is_empty() || matches!(&*pod.status.phase, "Succeeded" | "Failed") {
             return Ok(targets);
         }
         let (annotations, labels) = self.maps(&pod.metadata);

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use gleaner_template::{Value, digest};
+
 use crate::target::{Group, Target};
-use gleaner_template::Value;
-use gleaner_template::digest;
 
 pub(super) const FIELDS: [&str; 6] = ["Protocol", "IPAddress", "Port", "Address", "Cmdline", "Comm"];
 

@@ -2,10 +2,9 @@
 
 use gleaner_config::{Node, Secret, Username};
 use gleaner_net::snmp::{Login, OptionNames, Written};
+use gleaner_template::Value;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use gleaner_template::Value;
 
 pub(super) const FIELDS: [&str; 10] = [
     "Credential.Name",

@@ -4,9 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use gleaner_net::snmp::{self, Keys, Limits, Make, Session, System};
-use serde::{Deserialize, Serialize};
-
 use gleaner_template::Value;
+use serde::{Deserialize, Serialize};
 
 pub(super) const FIELDS: [&str; 9] = [
     "SysInfo.SysObjectID",
@@ -30,8 +29,13 @@ pub(super) struct Device {
 
 impl Device {
     /// Its `make` is left empty.
-    pub(super) async fn probe(address: SocketAddr, keys: &Keys, timeout: Duration) -> Result<Self, snmp::Error> {
-        let mut session = Session::open(address, keys, Limits { timeout, retries: 0, oids: 5, repetitions: 0 }).await?;
+    pub(super) async fn probe(
+        address: SocketAddr,
+        keys: &Keys,
+        timeout: Duration,
+        retries: u32,
+    ) -> Result<Self, snmp::Error> {
+        let mut session = Session::open(address, keys, Limits { timeout, retries, oids: 5, repetitions: 0 }).await?;
         Ok(Self { system: System::read(&mut session).await?, make: Make::default() })
     }
 

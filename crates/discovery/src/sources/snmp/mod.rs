@@ -35,7 +35,7 @@ pub(crate) struct Options {
     rescan_interval: Period,
     /// How long a device that has answered is not asked again. A negative one is for ever.
     device_cache_ttl: Period,
-    /// How long one request may take. It is not repeated.
+    /// How long one request may take. It is repeated only to a device that has answered before.
     timeout: Period,
     /// How many addresses of one network are asked at once.
     parallel_scans_per_network: i32,

@@ -1,12 +1,13 @@
 //! Asking each address of one network.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use gleaner_net::snmp::{self, Keys, Make};
+use gleaner_template::{Value, digest};
 use tokio::sync::{Mutex, Semaphore};
 use tracing::warn;
 
@@ -17,11 +18,11 @@ use crate::sink::Sink;
 use crate::sources::poll::Poll;
 use crate::target::{Group, Target};
 use crate::{Error, Surroundings};
-use gleaner_template::Value;
-use gleaner_template::digest;
 
 /// However many networks a pipeline has, its probes leave descriptors for the jobs.
 const MOST_SOCKETS: usize = 256;
+/// For a device that has answered before, whose jobs one lost packet must not end.
+const RETRIES: u32 = 2;
 
 pub(super) struct Network {
     /// `<subnet>:<credential's name>`.
@@ -55,9 +56,10 @@ impl Shared {
         Self { settings, surroundings: around.clone(), cache, sockets, makes }
     }
 
-    async fn probe(&self, ip: IpAddr, keys: &Keys) -> (IpAddr, Result<Device, snmp::Error>) {
+    async fn probe(&self, ip: IpAddr, keys: &Keys, is_known: bool) -> (IpAddr, Result<Device, snmp::Error>) {
         let _socket = self.sockets.acquire().await;
-        (ip, Device::probe((ip, self.settings.port).into(), keys, self.settings.timeout).await)
+        let retries = if is_known { RETRIES } else { 0 };
+        (ip, Device::probe((ip, self.settings.port).into(), keys, self.settings.timeout, retries).await)
     }
 
     /// Each kind of device is looked up once, and one at a time, since that reads megabytes.
@@ -101,6 +103,7 @@ impl Poll for Scan {
         let Self { network, shared } = &*self;
         let mut due: Vec<_> = network.addresses.iter().copied().filter(|ip| sink.owns(&ip.to_string())).collect();
         let mut devices = shared.cache.get(&network.name).await;
+        let known = BTreeSet::from_iter(devices.keys().copied());
         devices.retain(|ip, it| due.contains(ip) && shared.settings.ttl.is_none_or(|ttl| it.is_younger_than(ttl)));
         due.retain(|ip| !devices.contains_key(ip));
         for (&ip, sighting) in &devices {
@@ -110,7 +113,8 @@ impl Poll for Scan {
 
         let login = network.credential.login.clone();
         let keys = shared.blocking(move || Keys::derive(&login)).await?.map_err(Error::new)?;
-        let mut probes = stream::iter(due).map(|ip| shared.probe(ip, &keys)).buffer_unordered(shared.settings.parallel);
+        let probes = stream::iter(due).map(|ip| shared.probe(ip, &keys, known.contains(&ip)));
+        let mut probes = probes.buffer_unordered(shared.settings.parallel);
         let mut misfits = Vec::new();
         while let Some((ip, outcome)) = probes.next().await {
             match outcome {

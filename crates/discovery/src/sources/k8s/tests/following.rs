@@ -33,6 +33,17 @@ async fn pages_are_joined_and_an_ended_watch_resumes_from_the_last_bookmark() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_list_may_be_compressed_and_a_watch_may_not() {
+    play(pods(), NAME, async |cluster| {
+        let list = cluster.asked("pods?limit=250").await;
+        assert!(list.head.contains("Accept-Encoding: gzip\r\n"), "{}", list.head);
+        list.page(5, "", &[]).await;
+        assert!(cluster.watched(5).await.head.contains("Accept-Encoding: identity\r\n"));
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn whatever_has_expired_leads_to_a_new_list_and_is_no_failure() {
     play(pods(), NAME, async |cluster| {
         let mut events = cluster.lists(5, &[pod("a"), pod("b")]).await;

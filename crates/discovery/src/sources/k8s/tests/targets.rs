@@ -36,6 +36,22 @@ async fn each_port_or_portless_container_of_a_pod_with_an_address_is_a_target() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_pod_that_has_ended_is_no_target() {
+    let at = |name, phase: &str| {
+        let mut pod = pod(name);
+        pod["status"]["phase"] = phase.into();
+        pod
+    };
+    play(pods(), "{{ .Name }}", async |cluster| {
+        let mut events = cluster.lists(5, &[at("a", "Running"), at("b", "Failed"), at("c", "Pending")]).await;
+        cluster.proposes(&["a", "c"]).await;
+        events.event("MODIFIED", 6, at("a", "Succeeded")).await;
+        cluster.proposes(&["c"]).await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn no_secret_is_read_unless_a_rule_reads_env() {
     play(pods(), "{{ .Name }}", async |cluster| {
         let _events = cluster.lists(5, &[reading("a", "keys")]).await;
@@ -101,6 +117,22 @@ async fn a_forbidden_secret_names_the_grant_and_holds_back_only_its_pods() {
         let start = "a rule reads `.Env`, but the API server refuses `get` on `secrets` in the namespace `shop`";
         assert!(failure.starts_with(start), "{failure}");
         cluster.proposes(&["c-none"]).await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn while_a_secret_is_forbidden_its_pods_stay_as_they_were_and_those_that_go_are_dropped() {
+    play(pods(), WORD, async |cluster| {
+        cluster.asked("pods?limit=250").await.page(5, "", &[reading("a", "keys"), pod("b")]).await;
+        cluster.asked(KEYS).await.json(clay()).await;
+        let mut events = cluster.watched(5).await;
+        cluster.proposes(&["a-clay", "b-none"]).await;
+        events.event("ERROR", 0, json!({"code": 410})).await;
+        cluster.asked("pods?limit=250").await.page(7, "", &[reading("a", "keys")]).await;
+        cluster.asked(KEYS).await.refuse(403).await;
+        cluster.failure().await;
+        cluster.proposes(&["a-clay"]).await;
     })
     .await;
 }

@@ -63,3 +63,15 @@ async fn a_file_that_is_stale_or_of_no_use_costs_only_a_probe() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_device_that_has_answered_before_is_asked_three_times_before_it_goes() {
+    let (dir, silent) = (tempfile::tempdir().unwrap(), std::net::UdpSocket::bind("127.0.0.1:0").unwrap());
+    silent.set_nonblocking(true).unwrap();
+    let port = silent.local_addr().unwrap().port();
+    fs::write(dir.path().join(FILE), first_format(port, 1000, "remembered").to_string()).unwrap();
+    for requests in [3, 1] {
+        assert_eq!(run(dir.path(), port, json!({"timeout": "200ms"})).await, [""; 0]);
+        assert_eq!((0..).take_while(|_| silent.recv(&mut [0; 512]).is_ok()).count(), requests);
+    }
+}

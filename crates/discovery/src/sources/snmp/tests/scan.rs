@@ -68,7 +68,7 @@ async fn a_wrong_password_is_told_from_silence() {
     };
     let keys = [user("signed", "wrong"), user("other", "first-phrase"), Keys::derive(&Login::V2c("a".into())).unwrap()];
     serving(engine().usm_user("signed", |user| user.auth(Auth::Md5, "first-phrase")).unwrap(), async |port| {
-        let probe = |keys| Device::probe(([127, 0, 0, 1], port).into(), keys, Duration::from_secs(2));
+        let probe = |keys| Device::probe(([127, 0, 0, 1], port).into(), keys, Duration::from_secs(2), 0);
         let outcomes = futures_util::future::join_all(keys.iter().map(probe)).await;
         let are_told = matches!(outcomes[..], [Err(Error::Refused), Err(Error::Refused), Err(Error::Unanswered)]);
         assert!(are_told, "{outcomes:?}");
