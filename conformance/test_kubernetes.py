@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 import zlib
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
@@ -453,6 +454,12 @@ def test_the_manifests_probe_what_the_plugin_serves(deployment, agent):
     for probe in (container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "readiness", "liveness")):
         assert address["value"] == f"0.0.0.0:{ports[probe['port']]}"
         agent.wait(lambda path=probe["path"]: fetch(f"http://{here}{path}"), probe["path"])
+
+
+def test_the_manifests_keep_the_dashboard_from_other_pods(deployment):
+    settings = ConfigParser()
+    settings.read_string(deployment.files()["netdata.conf"])
+    assert settings["web"]["bind to"] == "localhost"
 
 
 def test_the_manifests_turn_go_d_off(deployment, agent):

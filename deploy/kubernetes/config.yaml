@@ -4,6 +4,11 @@ metadata:
   name: gleaner
   namespace: gleaner
 data:
+  # The dashboard has no login, and shows the metrics of every namespace. `kubectl port-forward` still reaches it.
+  netdata.conf: |
+    [web]
+        bind to = localhost
+
   gleaner.conf: |
     default_run: no
     modules:
@@ -24,7 +29,7 @@ data:
       k8s:
         - role: pod
           selector:
-            field: status.phase=Running # A pod that has ended still shows an address, which another may have by now.
+            field: status.phase=Running
     services:
       - id: unmarked
         match: '{{ ne (index .Annotations "prometheus.io/scrape" | default "") "true" }}'

@@ -7,9 +7,6 @@ spec:
   clusterIP: None
   selector:
     app.kubernetes.io/name: gleaner
-  ports:
-    - name: http
-      port: 19999
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -43,8 +40,6 @@ spec:
             - name: GLEANER_HEALTH_ADDRESS
               value: "0.0.0.0:19998" # "[::]:19998" where pods have IPv6 addresses.
           ports:
-            - name: http
-              containerPort: 19999
             - name: health
               containerPort: 19998
           # The daemon starts its plugins only once it has opened its database, which can take minutes.
@@ -65,6 +60,7 @@ spec:
               cpu: 100m
               memory: 256Mi
           volumeMounts:
+            - { name: config, mountPath: /etc/netdata/netdata.conf, subPath: netdata.conf }
             - { name: config, mountPath: /etc/netdata/gleaner.conf, subPath: gleaner.conf }
             - { name: config, mountPath: /etc/netdata/go.d.conf, subPath: go.d.conf }
             # A whole directory, since a `subPath` never sees an edit of the ConfigMap.
