@@ -55,7 +55,7 @@ pub use crate::reference::{Reference, Referent};
 pub use crate::seconds::Seconds;
 pub use crate::secret::{Address, Secret, Username};
 pub use crate::store::{Store, StoreId, StoreKind};
-pub use crate::vnode::Vnode;
+pub use crate::vnode::{UniqueValue, Vnode};
 
 /// Property tests that run the same cases every time.
 #[cfg(test)]

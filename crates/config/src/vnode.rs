@@ -22,6 +22,15 @@ pub struct Vnode {
     pub peer: Option<Peer>,
 }
 
+/// A hostname or a GUID, which no two vnodes of one plugin may share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UniqueValue {
+    /// `hostname` or `guid`.
+    pub key: &'static str,
+    text: String,
+    peer: Option<Peer>,
+}
+
 impl Vnode {
     /// Reads what the daemon sends for the vnode `name`, which is also its hostname unless the payload gives one.
     ///
@@ -30,16 +39,15 @@ impl Vnode {
         Self::read(payload, Path::Root, Some(name))
     }
 
-    /// The key, `hostname` or `guid`, in which two vnodes agree although they must not. Names are not compared,
-    /// and neither are the vnodes of different plugins.
+    /// Its hostname, and its GUID in one spelling.
+    pub fn unique_values(&self) -> [UniqueValue; 2] {
+        let values = [("hostname", self.hostname.clone()), ("guid", digits(&self.guid).map(char::from).collect())];
+        values.map(|(key, text)| UniqueValue { key, text, peer: self.peer })
+    }
+
+    /// The key of a [unique value](Self::unique_values) that the two share. Names are not compared.
     pub fn clashes_with(&self, other: &Self) -> Option<&'static str> {
-        if self.peer != other.peer {
-            return None;
-        }
-        if self.hostname == other.hostname {
-            return Some("hostname");
-        }
-        digits(&self.guid).eq(digits(&other.guid)).then_some("guid")
+        self.unique_values().into_iter().zip(other.unique_values()).find_map(|(a, b)| (a == b).then_some(a.key))
     }
 
     /// Reads one vnode. Without a `name` it is named after its hostname.

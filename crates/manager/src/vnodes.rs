@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use gleaner_config::{Peer, Vnode};
+use gleaner_config::{Peer, UniqueValue, Vnode};
 use gleaner_wire::control::SourceType;
 
+use crate::spec::changes;
 use crate::{Failure, FailureKind, JobSpec, Source};
 
 /// One state of a virtual node. A change makes a new one, so a job never sees half of it.
@@ -28,6 +29,8 @@ pub(crate) struct Vnodes {
     deferred: BTreeMap<String, Revision>,
     /// The names of those in files that wait for a clash to end.
     passed_over: BTreeSet<String>,
+    /// The names of those in effect that have each hostname and GUID. While one passes between files, two may have it.
+    holders: BTreeMap<UniqueValue, BTreeSet<String>>,
 }
 
 /// What a virtual node is known by in here. No name holds a colon, so a borrowed one is never taken for one of ours.
@@ -45,12 +48,6 @@ pub(crate) fn missing(name: &str) -> Failure {
     let (place, name) = borrowed.map_or((String::new(), name), |(peer, name)| (format!(" in {peer}"), name));
     let reason = format_args!("there is no virtual node `{name}`{place}; add it, or correct `vnode`");
     Failure::new(FailureKind::Dependency, reason)
-}
-
-fn clash<'a>(vnode: &Vnode, others: impl Iterator<Item = (&'a String, &'a Revision)>) -> Option<String> {
-    others.filter(|(name, _)| **name != vnode.name).find_map(|(name, rival)| {
-        vnode.clashes_with(&rival.vnode).map(|key| format!("the virtual node `{name}` has the same `{key}`"))
-    })
 }
 
 impl Vnodes {
@@ -77,15 +74,21 @@ impl Vnodes {
         let revise = |(vnode, source): (Vnode, Source)| (key_of(&vnode), Revision { vnode: vnode.into(), source });
         let former = std::mem::replace(&mut self.written, vnodes.into_iter().map(revise).collect());
         self.passed_over.retain(|name| former.get(name) == self.written.get(name));
-        let names = former.keys().chain(self.written.keys());
-        names.filter(|&name| former.get(name) != self.written.get(name)).cloned().collect()
+        changes(&former, &self.written).into_iter().map(|(name, _)| name).collect()
     }
 
     /// Why this virtual node cannot stand beside the others. One from a file is compared only with those of callers:
     /// the files agree among themselves, and may pass a hostname or GUID from one name to another.
     pub(crate) fn clash(&self, vnode: &Vnode, origin: SourceType) -> Option<String> {
-        let filed = (origin == SourceType::Dyncfg).then_some(&self.filed).into_iter().flatten();
-        clash(vnode, self.edited.iter().chain(filed))
+        self.clash_among(vnode, |name| origin == SourceType::Dyncfg || self.edited.contains_key(name))
+    }
+
+    /// Why it cannot stand beside those in effect whose names count.
+    fn clash_among(&self, vnode: &Vnode, counts: impl Fn(&str) -> bool) -> Option<String> {
+        vnode.unique_values().iter().find_map(|value| {
+            let rival = self.holders.get(value)?.iter().find(|name| **name != vnode.name && counts(name))?;
+            Some(format!("the virtual node `{rival}` has the same `{}`", value.key))
+        })
     }
 
     /// Keeps a saved revision until it clashes no more.
@@ -122,8 +125,9 @@ impl Vnodes {
 
     /// Whether one of a group would clash if all of them took effect.
     fn is_blocked(&self, name: &str, group: &BTreeMap<String, Revision>) -> bool {
-        let staying = self.edited.iter().chain(&self.filed).filter(|(other, _)| !group.contains_key(*other));
-        clash(&group[name].vnode, staying.chain(group)).is_some()
+        let vnode = &group[name].vnode;
+        self.clash_among(vnode, |other| !group.contains_key(other)).is_some()
+            || group.iter().any(|(other, rival)| other != name && vnode.clashes_with(&rival.vnode).is_some())
     }
 
     /// Puts a revision into effect, and returns the one before it.
@@ -134,13 +138,22 @@ impl Vnodes {
         if revision.source.kind == SourceType::Dyncfg {
             self.deferred.remove(&name);
         }
+        for value in revision.vnode.unique_values() {
+            self.holders.entry(value).or_default().insert(name.clone());
+        }
         let shelf = if revision.source.kind == SourceType::Dyncfg { &mut self.edited } else { &mut self.filed };
         shelf.insert(name, revision);
         former
     }
 
     pub(crate) fn remove(&mut self, name: &str) -> Option<Revision> {
-        self.edited.remove(name).or_else(|| self.filed.remove(name))
+        let revision = self.edited.remove(name).or_else(|| self.filed.remove(name))?;
+        for value in revision.vnode.unique_values() {
+            if self.holders.get_mut(&value).is_some_and(|names| names.remove(name) && names.is_empty()) {
+                self.holders.remove(&value);
+            }
+        }
+        Some(revision)
     }
 
     /// Those in effect.

@@ -160,3 +160,15 @@ fn userconfig_says_so_if_a_file_would_give_it_another_name() {
     assert!(text("userconfig far { hostname: oven }").starts_with("# In a file, `name` is ignored"));
     assert!(text("userconfig far { hostname: far }").starts_with("- name: far"));
 }
+
+#[test]
+fn many_are_added_in_linear_time_and_still_told_apart() {
+    let (mut stage, began) = (Stage::after(&[]), std::time::Instant::now());
+    let mut add = |name: u32, guid: u32| {
+        stage.call(&format!("config p:vnode add v{name} {{ guid: '{guid:032}' }}"), "application/yaml");
+        stage.reply.code()
+    };
+    assert!((0..15_000).all(|n| add(n, n) == 202));
+    assert_eq!([add(15_000, 7), add(7, 15_000), add(15_000, 7)], [400, 202, 202]);
+    assert!(began.elapsed().as_secs() < 60);
+}
