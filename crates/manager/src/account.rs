@@ -99,7 +99,7 @@ pub struct Loser {
 pub enum Defeat {
     /// This one has the same full name, and a better claim to it.
     Displaced(Arc<JobSpec>),
-    /// It was discovered, and this job, which a person has configured, reads the same endpoint.
+    /// It was discovered, and this job, which a person has asked for, reads the same endpoint.
     Redundant(FullName),
     /// It was discovered, and older targets fill the places of its job's alternatives.
     Queued,

@@ -286,7 +286,7 @@ pub enum Notice {
     Displaced(Arc<JobSpec>),
     /// It was discovered, and is an alternative to the job of another target.
     Reserve,
-    /// It was discovered and will not run, because this job, which a person has configured, reads the same endpoint.
+    /// It was discovered and will not run, because this job, which a person has asked for, reads the same endpoint.
     Redundant(FullName),
     /// A configuration has failed its probe.
     Failed {

@@ -36,7 +36,7 @@
 //! - No job is installed with secrets from a store that has changed since. A change that fails disturbs no job.
 //! - A discovered job never reads an endpoint that a configured one has, and stays while its source only fails.
 //! - Work that outstays its cut is reported, and keeps only its own job or bundle waiting.
-//! - A run that has been rotated out holds nothing.
+//! - A run that has been rotated out holds nothing, and leaves only its pipelines' last proposals.
 //! - An event costs O(log n) for each job that it concerns.
 //!
 //! # Where to add things
@@ -82,6 +82,7 @@ pub use event::{
 };
 pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
 pub use manager::Manager;
+pub use request::ECHO_TIMEOUT;
 pub use settings::Settings;
 pub use spec::{FullName, JobSpec, ModuleSpec, PipelineSpec, Place, Proposal, Source, StoreSpec, Wishes};
 

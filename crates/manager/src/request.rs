@@ -9,7 +9,8 @@ use std::sync::Arc;
 use gleaner_config::{PipelineId, StoreId};
 use gleaner_wire::control::{Call, Reply};
 
-pub(crate) use self::plan::{Claim, ECHO_TIMEOUT, Lane};
+pub use self::plan::ECHO_TIMEOUT;
+pub(crate) use self::plan::{Claim, Lane};
 pub(crate) use self::stage::Preparation;
 use crate::query::Query;
 use crate::retries::Ticket;

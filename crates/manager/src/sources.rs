@@ -4,6 +4,7 @@
 //! however many others there are.
 
 mod contest;
+mod readers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -14,6 +15,7 @@ use gleaner_kernel::AttemptId;
 use gleaner_wire::control::SourceType;
 
 use self::contest::Contest;
+use self::readers::Readers;
 use crate::account::{Defeat, Loser};
 use crate::desk::Desk;
 use crate::endpoint::Endpoint;
@@ -31,13 +33,16 @@ pub(crate) struct Sources {
     elsewhere: BTreeMap<String, Peer>,
     names: BTreeMap<FullName, Contest>,
     groups: BTreeMap<PipelineId, BTreeMap<String, Group>>,
-    /// For each endpoint, the names and the serials of the groups that propose to read it.
-    readers: BTreeMap<Endpoint, BTreeSet<(FullName, u64)>>,
+    /// What the pipelines proposed before a reload. It stands in for what their new searches fail to find out.
+    reserves: BTreeMap<PipelineId, BTreeMap<String, Group>>,
+    readers: Readers,
     serials: u64,
     /// The names whose contests are to be decided anew.
     stirred: BTreeSet<FullName>,
-    /// Why proposals from files, and those from pipelines, were left out, so that each reason is given once.
-    complaints: [BTreeSet<String>; 2],
+    /// Why proposals from files were left out, so that each reason is given once.
+    file_complaints: BTreeSet<String>,
+    /// The same for those from pipelines.
+    pipeline_complaints: BTreeSet<String>,
     /// Those of the files' proposals that cannot be jobs, and why.
     unfit: Vec<(Proposal, String)>,
 }
@@ -82,7 +87,7 @@ impl Sources {
             contest.filed.clear();
             self.stirred.insert(name.clone());
         }
-        let former = mem::take(&mut self.complaints[0]);
+        let former = mem::take(&mut self.file_complaints);
         self.unfit.clear();
         for proposal in proposals.into_iter().filter(|it| modules.contains_key(&it.job.module)) {
             match self.module_of(&proposal.job) {
@@ -91,12 +96,12 @@ impl Sources {
                     self.contest(&spec.full_name).filed.push(spec.into());
                 }
                 Err(why) => {
-                    self.complaints[0].insert(format!("{}: {why}", proposal.source.text));
+                    self.file_complaints.insert(format!("{}: {why}", proposal.source.text));
                     self.unfit.push((proposal, why));
                 }
             }
         }
-        self.complaints[0].difference(&former).for_each(|complaint| desk.warn(complaint.clone()));
+        self.file_complaints.difference(&former).for_each(|complaint| desk.warn(complaint.clone()));
     }
 
     /// Takes in all that a search proposes for one group now.
@@ -112,6 +117,7 @@ impl Sources {
         let is_in_place = |(old, new): (&Job, &Job)| (old.line, &old.rule) == (new.line, &new.rule);
         let is_same = |it: &Group| it.source == source && it.jobs == jobs && it.jobs.iter().zip(&jobs).all(is_in_place);
         let id = pipeline.id();
+        self.reserves.get_mut(id).and_then(|groups| groups.remove(&key));
         if let Some(group) = self.groups.get_mut(id).and_then(|groups| groups.get_mut(&key)).filter(|it| is_same(it)) {
             return group.search = search;
         }
@@ -127,16 +133,31 @@ impl Sources {
 
     /// Withdraws all that a pipeline proposes, but for what the search `except` has reported.
     pub(crate) fn withdraw(&mut self, pipeline: &PipelineId, except: Option<AttemptId>) {
+        self.reserves.remove(pipeline);
         let Some(mut groups) = self.groups.remove(pipeline) else { return };
         groups.extract_if(.., |_, group| Some(group.search) != except).for_each(|(_, group)| self.leave(&group));
         self.groups.extend((!groups.is_empty()).then(|| (pipeline.clone(), groups)));
     }
 
+    /// Ends a run. Nothing is proposed any more, and the groups of the pipelines that exist become their reserves.
+    pub(crate) fn seal(&mut self, exists: impl Fn(&PipelineId) -> bool) {
+        let Self { groups, mut reserves, serials, .. } = mem::take(self);
+        groups.into_iter().for_each(|(id, groups)| reserves.entry(id).or_default().extend(groups));
+        reserves.retain(|id, _| exists(id));
+        (self.reserves, self.serials) = (reserves, serials);
+    }
+
+    /// Proposes a pipeline's reserves, since its source cannot be read. They go when a search is complete without them.
+    pub(crate) fn fall_back(&mut self, pipeline: &PipelineId, desk: &mut Desk) {
+        for (key, group) in self.reserves.remove(pipeline).into_iter().flatten() {
+            self.enter(&group, desk);
+            self.groups.entry(pipeline.clone()).or_default().insert(key, group);
+        }
+    }
+
     /// The configured jobs that have an endpoint have changed, in a way that may matter to its readers.
     pub(crate) fn reconsider(&mut self, endpoint: &Endpoint) {
-        for (name, serial) in self.readers.get(endpoint).cloned().into_iter().flatten() {
-            self.contest(&name).doubt(serial);
-        }
+        self.doubt(self.readers.of(endpoint));
     }
 
     /// Returns the names whose best alternatives have changed since it was last called.
@@ -144,7 +165,7 @@ impl Sources {
         let mut names = mem::take(&mut self.stirred);
         names.retain(|name| {
             let Some(contest) = self.names.get_mut(name) else { return false };
-            let has_changed = contest.decide(desk);
+            let has_changed = contest.decide(&self.readers, desk);
             if contest.is_empty() {
                 self.names.remove(name);
             }
@@ -169,7 +190,7 @@ impl Sources {
             losers.extend(jobs.iter().filter_map(|job| Some(unfit(job, source, Some(pipeline), why(job)?))));
         }
         for (name, contest) in &self.names {
-            losers.extend(contest.losers(holder(name), desk).map(|(spec, defeat)| Loser {
+            losers.extend(contest.losers(holder(name), &self.readers, desk).map(|(spec, defeat)| Loser {
                 module: spec.module.clone(),
                 name: spec.name.clone(),
                 source: spec.source.clone(),
@@ -188,14 +209,13 @@ impl Sources {
                     let spec =
                         JobSpec::resolve(Proposal { job: job.clone(), source: source.clone() }, module, &desk.settings);
                     let spec = spec.found_by(job, pipeline);
-                    if let Some(endpoint) = &spec.endpoint {
-                        self.readers.entry(endpoint.clone()).or_default().insert((spec.full_name.clone(), *serial));
-                    }
+                    let affected = self.readers.enter(&spec, *serial);
+                    self.doubt(affected);
                     self.contest(&spec.full_name).enter(*serial, spec.into());
                 }
                 Err(why) => {
                     let complaint = format!("a job from the pipeline `{}` does not run: {why}", pipeline.id());
-                    let said = &mut self.complaints[1];
+                    let said = &mut self.pipeline_complaints;
                     if said.len() < MOST_COMPLAINTS && said.insert(complaint.clone()) {
                         desk.warn(complaint);
                     }
@@ -209,11 +229,9 @@ impl Sources {
             let Some(specs) = self.names.get_mut(&name).and_then(|contest| contest.leave(*serial)) else {
                 continue;
             };
-            for endpoint in specs.iter().filter_map(|spec| spec.endpoint.as_ref()) {
-                if self.readers.get_mut(endpoint).is_some_and(|it| it.remove(&(name.clone(), *serial)) && it.is_empty())
-                {
-                    self.readers.remove(endpoint);
-                }
+            for spec in specs {
+                let affected = self.readers.leave(&spec, *serial);
+                self.doubt(affected);
             }
             self.stirred.insert(name);
         }
@@ -235,6 +253,10 @@ impl Sources {
             (None, Some(peer)) => Some(Err(format!("`{}` belongs to {peer}; move the rule to {peer}/sd", job.module))),
             (None, None) => Some(self.module_of(job)),
         }
+    }
+
+    fn doubt(&mut self, readers: Vec<(FullName, u64)>) {
+        readers.into_iter().for_each(|(name, group)| self.contest(&name).doubt(group));
     }
 
     fn contest(&mut self, name: &FullName) -> &mut Contest {

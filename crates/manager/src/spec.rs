@@ -1,6 +1,7 @@
 //! What a job, a store or a pipeline is asked to be: as it was written, and with its defaults filled in.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use gleaner_config::{Job, Node, Peer, Pipeline, PipelineId, Store, StoreId, Vnode};
@@ -78,6 +79,13 @@ pub struct Source {
     pub kind: SourceType,
     /// What the dashboard and the log show, such as a file name.
     pub text: Arc<str>,
+}
+
+impl Source {
+    /// The file that a job, a virtual node or a store is written in.
+    pub fn file(&self) -> Option<&Path> {
+        self.text.split_once("file=").filter(|_| self.kind != SourceType::Dyncfg).map(|(_, path)| Path::new(path))
+    }
 }
 
 /// A job that a source would like to run.

@@ -80,7 +80,10 @@ impl Manager {
                 pipeline.has_worked |= status == Status::Running;
                 self.sources.withdraw(spec.id(), Some(search));
             }
-            Finding::Failing(failure) => pipeline.state = State::Searching(search, Some(failure)),
+            Finding::Failing(failure) => {
+                pipeline.state = State::Searching(search, Some(failure));
+                self.sources.fall_back(spec.id(), &mut self.desk);
+            }
             Finding::Recovered => (pipeline.state, pipeline.has_worked) = (State::Searching(search, None), true),
         }
         if self.pipelines.all[spec.id()].status() != status {
@@ -97,8 +100,9 @@ impl Manager {
         self.publish_pipeline(&id);
     }
 
-    /// Stops every search, and forgets all pipelines.
+    /// Stops every search, and forgets all pipelines and proposals.
     pub(super) fn seal_pipelines(&mut self) {
+        self.sources.seal(|id| self.pipelines.all.contains_key(id));
         for search in std::mem::take(&mut self.pipelines).all.values().filter_map(Pipeline::search) {
             self.desk.containment.cancel(search, &mut self.desk.effects);
         }

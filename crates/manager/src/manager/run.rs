@@ -13,7 +13,6 @@ use crate::job::Job;
 use crate::listing::Listing;
 use crate::refusals::Refusals;
 use crate::request::{Author, JobRequest, PipelineRequest, Request, StoreRequest, VnodeRequest};
-use crate::sources::Sources;
 use crate::{Bundle, Effect, Exit, JobSpec, ModuleSpec, Wishes};
 
 /// How long a rotation may take before a fresh process is the quicker way.
@@ -138,7 +137,7 @@ impl Manager {
         let desk = &mut self.desk;
         desk.vnodes.clear();
         desk.effects.extend(desk.stores.seal().into_iter().map(Effect::CloseStore));
-        (self.sources, desk.refusals) = (Sources::default(), Refusals::default());
+        desk.refusals = Refusals::default();
         desk.close(&Bundle::Plugin);
         for module in mem::take(&mut desk.modules).into_keys() {
             desk.close(&Bundle::Module(module));

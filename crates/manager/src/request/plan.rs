@@ -10,7 +10,7 @@ use crate::FullName;
 use crate::tenancy::{Need, Tenancies};
 
 /// How long the daemon waits for a call of its own. Nothing else tells such an echo from a user's call.
-pub(crate) const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
+pub const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Lane {

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use gleaner_wire::control::SourceType;
 
+use super::readers::Readers;
 use crate::account::Defeat;
 use crate::desk::Desk;
-use crate::tenancy::Need;
-use crate::{FullName, JobSpec, Notice};
+use crate::{JobSpec, Notice};
 
 /// Of the groups that propose one name, only the oldest few are its alternatives. The rest wait for those to go.
 const MOST_RIVALS: usize = 32;
@@ -61,8 +61,8 @@ impl Contest {
     ///
     /// Two modules can arrive at one full name, as job `b_c` of `a` and job `c` of `a_b` do. Among equals the module
     /// that holds the name keeps it, and otherwise the first gets it.
-    pub(super) fn decide(&mut self, desk: &mut Desk) -> bool {
-        self.sift(desk);
+    pub(super) fn decide(&mut self, readers: &Readers, desk: &mut Desk) -> bool {
+        self.sift(readers, desk);
         let rivals = self.eligible.iter().take(MOST_RIVALS).map(|group| &self.found[group]);
         // Once for the name is enough.
         let mut losers = Vec::from_iter(rivals.clone().nth(1).map(|specs| (specs[0].clone(), Notice::Reserve)));
@@ -85,6 +85,7 @@ impl Contest {
     pub(super) fn losers<'a>(
         &'a self,
         holder: Option<&'a Arc<JobSpec>>,
+        readers: &'a Readers,
         desk: &'a Desk,
     ) -> impl Iterator<Item = (&'a Arc<JobSpec>, Defeat)> {
         let judge = move |spec: &'a Arc<JobSpec>, otherwise: Option<Defeat>| {
@@ -99,7 +100,7 @@ impl Contest {
         let found = self.found.iter().flat_map(move |(group, specs)| {
             let defeat = match self.eligible.contains(group) {
                 true => last_rival.is_some_and(|last| group > last).then_some(Defeat::Queued),
-                false => reader_of(specs, desk).cloned().map(Defeat::Redundant),
+                false => readers.rival(specs, &desk.tenancies).cloned().map(Defeat::Redundant),
             };
             specs.iter().filter_map(move |spec| judge(spec, defeat.clone()))
         });
@@ -107,22 +108,14 @@ impl Contest {
     }
 
     /// The alternatives of one target are ways to reach one service, so one that is taken rules out them all.
-    fn sift(&mut self, desk: &mut Desk) {
+    fn sift(&mut self, readers: &Readers, desk: &mut Desk) {
         for group in mem::take(&mut self.doubtful) {
             let Some(specs) = self.found.get(&group) else { continue };
-            match reader_of(specs, desk).cloned() {
+            match readers.rival(specs, &desk.tenancies).cloned() {
                 Some(owner) if self.eligible.remove(&group) => desk.log(&specs[0], Notice::Redundant(owner)),
                 Some(_) => {}
                 None => drop(self.eligible.insert(group)),
             }
         }
     }
-}
-
-/// The configured job that has an endpoint of these. One of the same name outranks them anyway, and they must be ready
-/// to take over when it goes.
-fn reader_of<'d>(specs: &[Arc<JobSpec>], desk: &'d Desk) -> Option<&'d FullName> {
-    specs.iter().find_map(|spec| {
-        desk.tenancies.tenants(&Need::Endpoint(spec.endpoint.clone()?)).find(|it| **it != spec.full_name)
-    })
 }

@@ -185,6 +185,36 @@ fn groups_whose_endpoint_is_taken_are_reported_once_and_crowd_out_no_other() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn a_stock_rules_job_leaves_its_endpoint_to_that_of_a_persons_rule() {
+    const OWN: [Act; 2] = [
+        Tell(HTTP, "add own { discoverer: { http: {} }, services: [{ id: kiln, match: a }] }"),
+        Tell("sd:http:own", "enable"),
+    ];
+    const TWIN: Act = Finds("b", &["name: west, url: 'http://127.0.0.1/m'"]);
+    check(&[&[Seeks(Some((Stock, "v: 1"))), START, EAST, ENABLE, Pass][..], &OWN].concat(), &[
+        ("while that is found", &[TWIN, Finds("b", &[])],                                 "retire, delete, west create accepted, create accepted, west delete"),
+        ("another endpoint",    &[Finds("b", &["name: west, url: 'http://localhost/n'"])], "west create accepted"),
+        ("the same name",       &[Finds("b", &["url: 'http://localhost/m'"])],             ""),
+    ]);
+    check(&[SEARCHING, &OWN].concat(), &[("a person may ask for two", &[TWIN], "west create accepted")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn jobs_outlast_a_reload_while_their_source_is_down() {
+    check(&[SEARCHING, &[Rotate, START]].concat(), &[
+        ("they come back",         &[Falters, ENABLE, Pass],               "web failed, create accepted, probe1, install, 200, running"),
+        ("and stay if found",      &[Falters, Recovers, EAST, Completes],  "web failed, create accepted, web running"),
+        ("or else go",             &[Falters, Recovers, Completes],        "web failed, create accepted, web running, delete"),
+        ("not if seen to be gone", &[Finds("a", &[]), Falters],            "web failed"),
+        ("nor after a full look",  &[Completes, Falters],                  "web failed"),
+    ]);
+    check(&[SEARCHING, &[Rotate, Rotate, START]].concat(), &[("a second reload too", &[Falters], "web failed, create accepted")]);
+    check(&[SEARCHING, &[Rotate, Tell(WEB, "disable"), START]].concat(), &[("not once disabled", &[Falters], "web failed")]);
+}
+
+#[test]
 fn only_a_stock_rules_job_is_expected_to_fail() {
     for (kind, is_quiet) in [(Stock, true), (User, false)] {
         let stage = Stage::after(&[Seeks(Some((kind, "v: 1"))), START, EAST, ENABLE, Fail(Transient)]);

@@ -119,6 +119,8 @@ pub(crate) struct Proposals {
 pub(crate) struct Course {
     pub(crate) standing: Option<Standing>,
     pub(crate) groups: BTreeMap<String, Proposals>,
+    /// The groups of earlier runs, which come back if its source fails before it has been read in full.
+    pub(crate) reserves: BTreeMap<String, Proposals>,
     /// What is to be built again, because it was held up and nobody would send it again.
     pub(crate) owed: Option<Version>,
     /// The changes that have not had their turn.
@@ -194,6 +196,7 @@ impl Course {
             has_changed |= self.standing != before;
             if !self.standing.is_some_and(Standing::may_propose) {
                 self.groups.clear();
+                self.reserves.retain(|_, _| before.or(self.standing).is_none());
             }
         }
         for change in &mut self.queue {
@@ -212,11 +215,23 @@ impl Course {
                 let (entries, author) = (searches::entries(group), standing.version.author);
                 (group.key.clone(), Proposals { entries, author, search })
             })),
-            Some(Finding::Complete) => self.groups.retain(|_, group| group.search == search),
-            Some(Finding::Failing(_)) => standing.health = Health::Failing,
+            Some(Finding::Complete) => {
+                self.groups.retain(|_, group| group.search == search);
+                self.reserves.clear();
+            }
+            Some(Finding::Failing(_)) => {
+                standing.health = Health::Failing;
+                self.groups = std::mem::take(&mut self.reserves).into_iter().chain(self.groups.clone()).collect();
+            }
             Some(Finding::Recovered) => standing.health = Health::Sound,
             None => standing.health = Health::Ended,
         }
+    }
+
+    /// A rotation ends its run.
+    pub(crate) fn seal(&mut self) {
+        self.reserves.extend(self.groups.clone());
+        self.reserves.retain(|_, _| self.standing.is_some());
     }
 
     /// It counts as held up unless its build begins in this step.

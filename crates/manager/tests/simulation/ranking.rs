@@ -7,9 +7,10 @@ use gleaner_wire::control::SourceType;
 use crate::cast::{JOBS, Thing};
 use crate::collectors::Phase;
 use crate::files::Entry;
+use crate::invariants::pipelines::Proposed;
 use crate::world::World;
 
-/// Whether a job of another name, which a person has configured, has an endpoint.
+/// Whether a job of another name, which a person has asked for, has an endpoint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Taken {
     No,
@@ -47,6 +48,9 @@ impl World<'_> {
         if wish.config.url.is_none() {
             return Taken::No;
         }
+        if gives_way(wish, &self.pipeline_watch.proposed()) {
+            return Taken::Surely;
+        }
         let is_rival = |job: &Thing| job.module == wish.thing.module && job.full_name != wish.thing.full_name;
         let has_it = |it: &Entry| it.is_personal() && is_rival(&it.thing) && it.config.url == wish.config.url;
         if self.collectors.instances.values().any(|it| it.is(Phase::Installed) && has_it(&it.entry())) {
@@ -72,6 +76,16 @@ impl World<'_> {
             Some((alternatives, taken))
         })
     }
+}
+
+/// Whether a stock rule proposes this job, and a person's rule one of another name for its endpoint.
+pub(crate) fn gives_way(job: Entry, proposed: &Proposed) -> bool {
+    let by = |is_stock| proposed.iter().filter(move |it| (it.2.rank() == SourceType::Stock) == is_stock).map(|it| it.3);
+    let is_rival = |it: Entry| {
+        (it.thing.module, it.config.url) == (job.thing.module, job.config.url)
+            && it.thing.full_name != job.thing.full_name
+    };
+    job.config.url.is_some() && by(true).any(|it| it == job) && by(false).any(is_rival)
 }
 
 impl Entry {

@@ -376,7 +376,11 @@ impl<'a> World<'a> {
             Effect::Publish(frame) => self.daemon.read_config(&mut self.fate, frame),
             Effect::Announce(frame) => self.daemon.read_function(frame),
             Effect::Remember(name) => drop(self.worked.insert(name.clone())),
-            Effect::Rotated => self.begin_run(),
+            Effect::Rotated => {
+                let former = std::mem::take(&mut self.pipeline_watch);
+                self.begin_run();
+                self.pipeline_watch.inherit(former);
+            }
             Effect::Build(attempt, _) => {
                 self.collectors.carry_out(&mut self.fate, effect);
                 self.store_watch.building(&self.collectors.builds[attempt]);

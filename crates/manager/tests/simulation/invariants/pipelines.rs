@@ -11,7 +11,7 @@ use crate::cast::{Config, JOBS, PIPELINES, Thing};
 use crate::course::{Author, Course, Outcome};
 use crate::daemon::{Daemon, Request};
 use crate::files::{Entry, Files};
-use crate::ranking::Taken;
+use crate::ranking::{Taken, gives_way};
 use crate::world::World;
 
 /// What these invariants remember of one run.
@@ -37,6 +37,11 @@ impl PipelineWatch {
         let mut watch = Self { courses, ..Self::default() };
         watch.files_changed(files);
         watch
+    }
+
+    /// Takes over what the run before a rotation has left.
+    pub(crate) fn inherit(&mut self, former: Self) {
+        former.courses.into_iter().for_each(|(pipeline, it)| self.course(pipeline).reserves = it.reserves);
     }
 
     pub(crate) fn files_changed(&mut self, files: &Files) {
@@ -80,7 +85,10 @@ impl PipelineWatch {
             Event::Built(attempt, Err(_)) => self.built(*attempt, Outcome::Invalid),
             Event::Found(search, finding) => self.news = Some((*search, Some(finding.clone()))),
             Event::Searched(search) => self.news = Some((*search, None)),
-            Event::Rotate(_) => self.is_sealed = true,
+            Event::Rotate(_) => {
+                self.is_sealed = true;
+                self.courses.values_mut().for_each(Course::seal);
+            }
             _ => {}
         }
     }
@@ -150,14 +158,20 @@ impl PipelineWatch {
 /// For a step that nothing but a pipeline's command, build or search has caused.
 pub(crate) fn check_steadiness(effects: &[Effect], before: &Proposed, after: &Proposed) {
     for name in effects.iter().filter_map(concerned_job) {
-        let [before, after] = [before, after].map(|all| all.iter().filter(|(.., it)| it.thing.full_name == name));
+        let [before, after] = [before, after]
+            .map(|all| all.iter().filter(|(.., it)| it.thing.full_name == name).map(|it| (it, gives_way(it.3, all))));
         ensure!(Steady, before.ne(after), "{name} is disturbed, and the same is proposed for it as before");
     }
 }
 
 /// For a job that ran, as configured, until such a step of the pipeline `cause` stopped it.
 pub(crate) fn check_ownership(stopped: Entry, cause: Thing, proposed: &Proposed) {
-    let owner = proposed.iter().find(|(pipeline, .., entry)| *pipeline != cause && *entry == stopped);
+    let has_given_way = |(pipeline, key, ..): &&(Thing, String, Author, Entry)| {
+        let mut group = proposed.iter().filter(|it| (&it.0, &it.1) == (pipeline, key));
+        group.any(|(.., it)| it.thing.full_name == stopped.thing.full_name && gives_way(*it, proposed))
+    };
+    let mut owners = proposed.iter().filter(|(pipeline, .., entry)| *pipeline != cause && *entry == stopped);
+    let owner = owners.find(|it| !has_given_way(it));
     ensure!(Owned, owner.is_none(), "{} stops a job of another pipeline: {owner:?}", cause.id);
 }
 
