@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use gleaner_config::{Roots, usual_place};
 use gleaner_wire::Features;
 
+use crate::ownership::Daemon;
+
 /// All that a run depends on, apart from its modules and its files.
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -39,6 +41,19 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Adds the places that `netdata.conf` has among the plugin's `command options`, so that a command reads the files
+    /// that the plugin does. It blocks.
+    #[must_use]
+    pub fn with_command_options(self) -> Self {
+        let (file, roots) = (Daemon::read(&self).file, self.roots());
+        // The daemon starts its plugins there.
+        let start = roots.user().last().unwrap_or(roots.stock());
+        let placed = |paths: Vec<PathBuf>| Vec::from_iter(paths.iter().map(|path| start.join(path)));
+        let mut config_dirs = placed(file.config_dirs(&self.plugin));
+        config_dirs.extend(roots.user().map(PathBuf::from));
+        Self { config_dirs, watch_paths: placed(file.watch_paths(&self.plugin)), ..self }
+    }
+
     /// The value of an environment variable.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.env.get(&OsString::from(name)).map(|value| value.to_string_lossy().into_owned())
@@ -57,6 +72,11 @@ impl Launch {
     pub fn state_dir(&self) -> PathBuf {
         let given = self.location("NETDATA_LIB_DIR").filter(|path| !path.is_empty());
         given.map_or_else(|| usual_place(&self.exe_dir, "var/lib/netdata"), PathBuf::from)
+    }
+
+    /// Whether a daemon has named that, so that the plugin may write there.
+    pub(crate) fn is_given_state_dir(&self) -> bool {
+        self.location("NETDATA_LIB_DIR").is_some_and(|path| !path.is_empty())
     }
 
     /// The directories that hold configuration.

@@ -37,7 +37,6 @@ use std::path::PathBuf;
 
 pub use gleaner_config::Peer;
 use gleaner_config::PeerFile;
-use serde::{Deserialize, Serialize};
 
 pub use self::daemon::Daemon;
 pub use self::exporters::Unfound;
@@ -46,14 +45,13 @@ pub use crate::files::{Foreseen, Prospect};
 use crate::{Launch, Problem};
 
 /// Who runs a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     /// This peer does, so we must not.
     Peer(Peer),
     /// The files say that this peer does not, but its process with this id has yet to restart and hear of that. Only a
-    /// plugin that the same daemon has started finds this out.
-    Leaving(Peer, u32),
+    /// plugin that the same daemon has started finds this out. There is no id if `/proc` hides the process.
+    Leaving(Peer, Option<u32>),
     /// We do if it is switched on, with this peer's files and ids.
     Taken(Peer),
     /// We do if it is switched on, with our own.
@@ -88,7 +86,7 @@ pub struct Installation {
     pub main_file: Option<PathBuf>,
     /// What it makes of that file.
     pub main: PeerFile,
-    /// Why that is the default although there is a file.
+    /// Why that is the default whatever the file says.
     pub flaw: Option<Problem>,
 }
 
@@ -112,7 +110,7 @@ impl Installation {
 }
 
 /// Where one module stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {
     /// The peer that has such a module, installed or not. It is never the one that this plugin stands in for.
     pub peer: Option<Peer>,
@@ -152,9 +150,16 @@ impl Ownership {
             Owner::Peer(_) if installation.only_module.is_some() => {
                 format!("netdata.conf starts {peer} with `-m {module}`")
             }
-            Owner::Peer(_) if installation.flaw.is_some() => format!("{peer}.conf has a flaw, so {peer} may run it"),
-            Owner::Peer(_) => format!("{peer} runs it"),
-            Owner::Leaving(_, pid) => format!("{peer} (process {pid}) has not been restarted since it lost the module"),
+            Owner::Peer(_) => match installation.flaw.as_ref().and_then(|flaw| flaw.file.as_ref()?.file_name()) {
+                Some(file) => format!("{} has a flaw, so {peer} may run it", file.display()),
+                None => format!("{peer} runs it"),
+            },
+            Owner::Leaving(_, Some(pid)) => {
+                format!("{peer} (process {pid}) has not been restarted since it lost the module")
+            }
+            Owner::Leaving(_, None) => {
+                format!("/proc hides whether {peer} has been restarted since it lost the module")
+            }
             Owner::Taken(_) => format!("it is taken from {peer}"),
             Owner::Own if installation.executable.is_none() => format!("{peer} is not installed"),
             Owner::Own if !installation.is_allowed => format!("netdata.conf turns {peer} off"),

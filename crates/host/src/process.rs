@@ -179,7 +179,6 @@ fn start_writer(Process { root, monitor, mailbox, output, .. }: &Process<'_>) ->
     // The standard library's handle would search every frame for line breaks, and split it at the last one.
     let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     // With the usual 64 KiB, a large frame would take a pair of context switches for each such piece.
-    #[cfg(target_os = "linux")]
     if let Err(cause) = rustix::pipe::fcntl_setpipe_size(&stdout, 1 << 20) {
         debug!("standard output keeps its size: {cause}");
     }

@@ -41,8 +41,7 @@ pub(crate) struct Worked(Option<UnboundedSender<FullName>>);
 impl Worked {
     /// Reads the file, and starts the task that writes it. With no daemon there is no directory, and no memory.
     pub(crate) async fn open(launch: &Launch, context: &Context) -> Result<(Self, BTreeSet<FullName>), Box<dyn Error>> {
-        let has_daemon = launch.variable("NETDATA_LIB_DIR").is_some_and(|path| !path.is_empty()) && !launch.terminal;
-        if !has_daemon && !launch.is_rehearsal {
+        if !launch.is_given_state_dir() && !launch.is_rehearsal {
             return Ok((Self(None), BTreeSet::new()));
         }
         let path = launch.state_dir().join(format!("{}-jobs.json", launch.plugin));

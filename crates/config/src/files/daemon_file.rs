@@ -31,10 +31,17 @@ impl DaemonFile {
 
     /// The one module to which the plugin's `command options` confine it, whatever its main file says.
     pub fn only_module(&self, plugin: &str) -> Option<&str> {
-        let mut words = words(self.get(&format!("plugin:{plugin}"), "command options")?);
-        let rest = words.find_map(|word| word.strip_prefix("--modules").or_else(|| word.strip_prefix("-m")))?;
-        let module = if rest.is_empty() { words.next()? } else { rest.trim_start_matches('=') };
-        (module != "all").then_some(module)
+        self.arguments(plugin, "-m", "--modules").next().filter(|&module| module != "all")
+    }
+
+    /// The directories that the plugin's `command options` have it search first.
+    pub fn config_dirs(&self, plugin: &str) -> Vec<PathBuf> {
+        self.arguments(plugin, "-c", "--config-dir").map(PathBuf::from).collect()
+    }
+
+    /// The patterns of further job files in the plugin's `command options`.
+    pub fn watch_paths(&self, plugin: &str) -> Vec<PathBuf> {
+        self.arguments(plugin, "-w", "--watch-path").map(PathBuf::from).collect()
     }
 
     /// The directories in which the daemon looks for plugins, or none if the file does not say.
@@ -46,6 +53,15 @@ impl DaemonFile {
     /// The user that the daemon and its plugins run as, if the file says.
     pub fn user(&self) -> Option<&str> {
         self.get("global", "run as user")
+    }
+
+    /// Each value of one of the plugin's `command options`.
+    fn arguments<'f>(&'f self, plugin: &str, short: &str, long: &str) -> impl Iterator<Item = &'f str> {
+        let mut words = words(self.get(&format!("plugin:{plugin}"), "command options").unwrap_or_default());
+        std::iter::from_fn(move || {
+            let rest = words.find_map(|word| word.strip_prefix(long).or_else(|| word.strip_prefix(short)))?;
+            Some(rest.trim_start_matches('=')).filter(|value| !value.is_empty()).or_else(|| words.next())
+        })
     }
 
     fn get(&self, section: &str, key: &str) -> Option<&str> {
@@ -88,6 +104,13 @@ mod tests {
             let file = DaemonFile::parse(format!("[plugin:go.d]\ncommand options = {options}").as_bytes());
             assert_eq!(file.only_module("go.d"), want, "{options}");
         }
+    }
+
+    #[test]
+    fn options_can_name_more_places() {
+        let file = DaemonFile::parse(b"[plugin:p]\ncommand options = -c /a -w '/w x/*' -c/b --config-dir='/c d' -c");
+        assert_eq!(file.config_dirs("p"), ["/a", "/b", "/c d"].map(PathBuf::from));
+        assert_eq!((file.watch_paths("p"), file.watch_paths("q")), (vec!["/w x/*".into()], Vec::new()));
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod excerpt;
 mod plan;
 mod rules;
 mod strays;
+mod template;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;

@@ -100,9 +100,10 @@ impl Plan {
     }
 
     fn add_wishes(&mut self, Wishes { modules, jobs, vnodes, stores, pipelines, .. }: Wishes) {
-        let origin = |Source { kind, text, .. }: &Source| {
-            let path = Path::new(text.split_once("file=").map_or(&**text, |(_, path)| path));
-            Origin { kind: *kind, file: self.files.contains_key(path).then(|| path.to_owned()) }
+        let origin = |source: &Source| {
+            // A pipeline's source is its bare path.
+            let path = source.file().unwrap_or(Path::new(&*source.text));
+            Origin { kind: source.kind, file: self.files.contains_key(path).then(|| path.to_owned()) }
         };
         self.lenders.extend(modules.iter().map(|(name, module)| (name.clone(), module.taken_from)));
         self.modules = modules.into_keys().collect();

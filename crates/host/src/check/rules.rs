@@ -6,8 +6,12 @@ use std::path::Path;
 use gleaner_config::{Job, Node, Reference, Referent, Rule, StoreId, nearest};
 
 use super::plan::{Origin, Plan};
+use super::template::modules_in;
 use crate::job::{Modules, Vet};
 use crate::{Choice, Problem, Severity, process};
+
+/// Each hint goes through all virtual nodes or stores, and one mistake may be made in thousands of jobs.
+const MOST_HINTS: usize = 100;
 
 /// Each problem comes with the full name of its job, if it has one.
 pub(super) async fn apply(plan: &Plan, modules: &Modules, vet: &Vet, only: &Choice) -> Vec<(Problem, Option<String>)> {
@@ -46,18 +50,15 @@ pub(super) async fn apply(plan: &Plan, modules: &Modules, vet: &Vet, only: &Choi
     found
 }
 
-/// Why the jobs of a rule could not run, if they take their module from its id.
+/// Why some job of a rule could not run, for lack of its module.
 fn unknown_module(rule: &Rule, modules: &Modules) -> Option<Problem> {
-    let template = rule.template.as_ref()?.as_str()?;
-    let module = Rule::module(&rule.id, |name| modules.contains_key(name));
-    // A target that is passed on whole, as YAML or JSON, may have a `module` too.
-    if modules.contains_key(module) || ["module", "Yaml", "Json"].iter().any(|word| template.contains(word)) {
-        return None;
-    }
+    let by_id = Rule::module(&rule.id, |name| modules.contains_key(name));
+    let named = modules_in(rule.template.as_ref()?.as_str()?);
+    let module = named.iter().map(|it| it.as_deref().unwrap_or(by_id)).find(|it| !modules.contains_key(*it))?;
     let nearest = nearest(module, modules.keys().map(String::as_str));
     let (severity, fix) = match nearest {
         Some(_) => (Severity::Warning, hint(nearest)),
-        None => (Severity::Note, "; give them a `module`".to_owned()),
+        None => (Severity::Note, "; give them a `module` that exists".to_owned()),
     };
     let why = format!("there is no module `{}`, so this rule's jobs do not run{fix}", module.escape_debug());
     Some(Problem { line: rule.condition.line(), ..Problem::new(severity, why) })
@@ -74,6 +75,8 @@ struct Neighbours<'a> {
     holders: HashMap<String, (&'a Job, &'a Origin)>,
     /// By file, the line of each job and that of its `vnode`. A file is entered when a message needs it.
     vnode_lines: HashMap<&'a Path, HashMap<u32, u32>>,
+    /// How many jobs so far have lacked something.
+    lacking: usize,
 }
 
 impl<'a> Neighbours<'a> {
@@ -85,7 +88,7 @@ impl<'a> Neighbours<'a> {
                 *holder = (job, origin);
             }
         }
-        Self { plan, holders, vnode_lines: HashMap::new() }
+        Self { plan, holders, vnode_lines: HashMap::new(), lacking: 0 }
     }
 
     fn is_disabled(&self, job: &Job) -> bool {
@@ -96,6 +99,7 @@ impl<'a> Neighbours<'a> {
     fn lacks(&mut self, job: &Job, origin: &'a Origin) -> Vec<Problem> {
         let (plan, mut problems) = (self.plan, Vec::new());
         let Some(&peer) = plan.lenders.get(&job.module) else { return problems };
+        let candidates = if self.lacking < MOST_HINTS { usize::MAX } else { 0 };
         let mut lack = |line, what: &str, name: &str, known: Vec<String>, fix: &str| {
             let whose = peer.map(|peer| format!(" in {peer}, from which the module is taken")).unwrap_or_default();
             let nearest = nearest(name, known.iter().map(String::as_str));
@@ -104,7 +108,8 @@ impl<'a> Neighbours<'a> {
             problems.push(Problem { line, ..Problem::new(Severity::Error, why) });
         };
         if let Some(name) = job.common.vnode.as_ref().filter(|_| plan.vnode_of(job).is_none()) {
-            let known = plan.vnodes.values().filter(|it| it.peer == peer).map(|it| it.name.clone()).collect();
+            let known =
+                plan.vnodes.values().take(candidates).filter(|it| it.peer == peer).map(|it| it.name.clone()).collect();
             let line = self.line_of_vnode(job, origin);
             lack(line, "virtual node", name, known, "; define it in `vnodes/`, or correct `vnode`");
         }
@@ -112,11 +117,16 @@ impl<'a> Neighbours<'a> {
             if let Ok(Reference { referent: Referent::Store(id, _), line, .. }) = reference
                 && !plan.stores.contains_key(&StoreId { peer, ..id.clone() })
             {
-                let known =
-                    plan.stores.keys().filter(|it| it.peer == peer).map(|it| format!("{}:{}", it.kind, it.name));
+                let known = plan
+                    .stores
+                    .keys()
+                    .take(candidates)
+                    .filter(|it| it.peer == peer)
+                    .map(|it| format!("{}:{}", it.kind, it.name));
                 lack(line, "store", &id.to_string(), known.collect(), "; define it in `ss/`, or correct the reference");
             }
         });
+        self.lacking += usize::from(!problems.is_empty());
         problems
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use gleaner_config::{MainFile, Peer, PeerFile};
@@ -10,7 +11,8 @@ use super::cleared::Cleared;
 use super::disk::Disk;
 use super::layout::Layout;
 use super::problem::{Problem, Severity};
-use super::survey::{Role, Sighting, Snapshot, survey};
+use super::snapshot::{Role, Sighting, Snapshot};
+use super::survey::survey;
 use super::watches::Watches;
 use crate::Launch;
 use crate::ownership::{Installation, Owner, Ownership, Process, Standing};
@@ -23,7 +25,11 @@ const RESTART: Duration = Duration::from_secs(30);
 pub(super) struct Beside {
     /// The modules that no peer's process ran at the last decision. A later edit of its file casts no doubt on that.
     free: BTreeSet<String>,
-    /// The same as an earlier run may have left it, once there has been a process to ask about.
+    /// The others, until a reload vouches for the files.
+    pub(super) held: BTreeSet<String>,
+    /// Whether a peer's process may be there and not be seen.
+    pub(super) is_blind: bool,
+    /// What is free as an earlier run may have left it, once there has been a process to ask about.
     cleared: Option<Cleared>,
     /// Whether that is written down for the next run.
     pub(super) keeps_notes: bool,
@@ -60,12 +66,15 @@ impl Beside {
             self.hold_back(&mut ownership, &processes, layout, files, disk);
         }
         disk.rest();
+        if self.is_blind {
+            self.hold_back_unseen(&mut ownership);
+        }
         self.awaited.dedup();
         let started = ownership.peers.iter().filter(|(_, it)| it.is_started());
         self.followed = started.map(|(&peer, _)| (peer, processes.get(&peer).copied())).collect();
         self.follow_until = (self.keeps_notes && !self.followed.is_empty()).then(|| Instant::now() + RESTART);
-        let free = ownership.modules.iter().filter(|(_, standing)| standing.owner.holder().is_none());
-        self.free = free.map(|(module, _)| module.clone()).collect();
+        let is_free = |module: &String| ownership.modules[module].owner.holder().is_none();
+        (self.free, self.held) = ownership.modules.keys().cloned().partition(is_free);
         ownership
     }
 
@@ -88,7 +97,7 @@ impl Beside {
             for (module, standing) in ownership.modules.iter_mut().filter(|(_, it)| is_off_there(it)) {
                 let is_known = self.free.contains(module) || before.lacks(process, module);
                 if !is_known && (is_stale || ownership.peers[&peer].would_run(module)) {
-                    standing.owner = Owner::Leaving(peer, process.pid);
+                    standing.owner = Owner::Leaving(peer, Some(process.pid));
                     self.awaited.push(process);
                 } else {
                     lacks.insert(module.clone());
@@ -101,6 +110,18 @@ impl Beside {
             now.write(&layout.cleared, disk);
         }
         self.cleared = Some(now);
+    }
+
+    /// Makes each module wait that a peer has had, if that has never been seen and so cannot be seen to restart.
+    fn hold_back_unseen(&self, ownership: &mut Ownership) {
+        for (module, standing) in &mut ownership.modules {
+            if let Some(peer) = standing.peer.filter(|peer| !self.started.contains(peer))
+                && standing.owner.holder().is_none()
+                && self.held.contains(module)
+            {
+                standing.owner = Owner::Leaving(peer, None);
+            }
+        }
     }
 
     /// How soon to ask for news, if a module waits for a process to end or a peer may be restarting.
@@ -124,7 +145,8 @@ impl Beside {
 
     fn installation(&self, peer: Peer, layout: &Layout, files: &Snapshot) -> Installation {
         let file = files.get(&Role::Main.of(Some(peer)));
-        let read = file.map_or_else(|| Ok(PeerFile::default()), |file| read_main(peer, file));
+        let read = check_roots(peer, layout)
+            .and_then(|()| file.map_or_else(|| Ok(PeerFile::default()), |file| read_main(peer, file)));
         Installation {
             executable: files.get(&Role::Executable.of(Some(peer))).map(|it| it.path.clone()),
             is_allowed: layout.daemon.file.starts(peer.name()) || self.started.contains(&peer),
@@ -152,6 +174,19 @@ pub(super) fn main_in(files: &Snapshot) -> Option<MainFile> {
 pub(super) fn peer_with(module: &str, files: &Snapshot) -> Option<Peer> {
     let has_file = || files.contains_key(&Role::Module(module.to_owned()).of(Some(Peer::GoD)));
     Peer::with_module(module).or_else(|| has_file().then_some(Peer::GoD))
+}
+
+/// A peer that is given a directory of its own may go by other files than we see.
+fn check_roots(peer: Peer, Layout { plugin, roots, daemon, .. }: &Layout) -> Result<(), Problem> {
+    let ours = daemon.file.config_dirs(plugin);
+    let is_foreign = |dir: &PathBuf| !ours.contains(dir) && roots.iter().all(|root| root != dir);
+    let Some(dir) = daemon.file.config_dirs(peer.name()).into_iter().find(is_foreign) else { return Ok(()) };
+    let file = roots.user().last().unwrap_or(roots.stock()).join("netdata.conf");
+    let why = format!(
+        "{peer} has `-c {}` in its `command options`; give {plugin} the same (every module counts as on in {peer})",
+        dir.display()
+    );
+    Err(Problem::at(Severity::Warning, &file, None, why))
 }
 
 fn read_main(peer: Peer, Sighting { path, content, .. }: &Sighting) -> Result<PeerFile, Problem> {

@@ -5,7 +5,7 @@ use std::mem;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::survey::{Role, Sighting, Snapshot};
+use super::snapshot::{Role, Sighting, Snapshot};
 
 /// How long a file must stay the same before its change applies.
 const STILL: Duration = Duration::from_millis(500);

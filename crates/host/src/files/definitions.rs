@@ -10,7 +10,7 @@ use gleaner_definitions::Definition;
 use gleaner_sdk::Module;
 
 use super::problem::{Problem, Severity};
-use super::survey::{Role, Sighting, Snapshot};
+use super::snapshot::{Role, Sighting, Snapshot};
 
 /// The name of their folder, in the plugin's own.
 pub const FOLDER: &str = "collectors.d";

@@ -1,4 +1,4 @@
-//! File events on Linux.
+//! File events.
 
 use std::ffi::OsStr;
 use std::io;

@@ -10,7 +10,7 @@ use gleaner_manager::Wishes;
 use super::loader::Loader;
 use super::memory::Shelf;
 use super::problem::Problem;
-use super::survey::Role;
+use super::snapshot::Role;
 
 /// One file that was found.
 pub(crate) struct Listed {

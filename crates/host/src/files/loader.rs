@@ -21,10 +21,11 @@ use super::disk::{self, Disk};
 use super::layout::Layout;
 use super::memory::{Remarks, Shelf};
 use super::problem::{Problem, Severity};
-use super::survey::{Role, Sighting, Snapshot, survey};
+use super::snapshot::{Role, Sighting, Snapshot};
+use super::survey::survey;
 use super::watches::Watches;
 use crate::Launch;
-use crate::ownership::{Installation, Owner, Ownership};
+use crate::ownership::{Installation, Owner, Ownership, Process};
 
 type Modules = BTreeMap<String, ModuleSpec>;
 
@@ -110,6 +111,7 @@ impl Loader {
     #[must_use]
     pub(crate) fn keeping_notes(mut self) -> Self {
         self.beside.keeps_notes = !self.launch.terminal;
+        self.beside.is_blind = Process::with_id(std::process::id()).is_some_and(Process::is_blind);
         self
     }
 
@@ -142,6 +144,9 @@ impl Loader {
         let known = self.ownership.take().filter(|_| !everything && files == self.applied);
         self.applied = files;
         self.remarks.begin(everything);
+        if everything {
+            self.beside.held.clear();
+        }
         let defined = self.define(everything);
         if self.layout.preview.is_some() {
             return self.preview(defined);
@@ -267,10 +272,11 @@ impl Loader {
             _ => false,
         };
         let mut files: Vec<_> = self.applied.iter().filter(is_module_file).collect();
+        let mut paths: BTreeSet<_> = files.iter().map(|&(_, it)| &it.path).collect();
         for (role, sighting) in &self.applied {
             if let (peer, Role::Watched(_)) = role.split()
                 && (peer.is_none() || modules.values().any(|module| module.taken_from == peer))
-                && files.iter().all(|(_, known)| known.path != sighting.path)
+                && paths.insert(&sighting.path)
             {
                 files.push((role, sighting));
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gleaner_config::{Error, Job, JobFile, MainFile, PipelineFile, StoreFile, VnodeFile, Warning};
 
 use super::problem::{Problem, Severity};
-use super::survey::{Role, Sighting};
+use super::snapshot::{Role, Sighting};
 
 /// A kind of file.
 pub(super) trait Format: Sized {

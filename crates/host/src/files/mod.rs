@@ -15,13 +15,14 @@ mod cleared;
 mod debounce;
 pub(crate) mod definitions;
 mod disk;
-#[cfg_attr(not(target_os = "linux"), path = "no_inotify.rs")]
 mod inotify;
 mod inventory;
 mod layout;
 mod loader;
 mod memory;
 mod problem;
+mod reader;
+mod snapshot;
 mod survey;
 mod watcher;
 mod watches;

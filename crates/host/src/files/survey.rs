@@ -1,98 +1,20 @@
-//! Finds and reads every file, and watches all that the result depends on.
-//!
-//! Each watch is set before the look that it covers, so a change is either seen or reported.
+//! Which files are read, and for what.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-use std::path::{self, Component, Path, PathBuf};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
-use std::{fs, io};
 
-use gleaner_config::{Glob, Peer, Saved, StoreFile, VnodeFile, read_file};
-use gleaner_net::program::check_file_ownership;
+use gleaner_config::{Glob, Peer, Saved, StoreFile, VnodeFile};
 
 use super::beside::{main_in, peer_with};
 use super::definitions;
 use super::disk::Disk;
 use super::layout::{BUILT_IN, Layout, Step};
-use super::watches::{Interest, Watches};
-
-/// As many symbolic links as Linux follows in one path.
-const MAX_LINKS: usize = 40;
-
-/// The files at one moment. Those that do not exist are not in it.
-pub(super) type Snapshot = BTreeMap<Role, Sighting>;
-
-/// What a file is read for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
-    Main,
-    /// The jobs of this module.
-    Module(String),
-    /// What defines it.
-    Definition(String),
-    Watched(PathBuf),
-    Vnodes(PathBuf),
-    /// With the place of its root in the order of search.
-    Stores(usize, PathBuf),
-    /// With the name of its file, which only one root can have.
-    Pipeline(OsString),
-    /// A directory that could not be listed, or a file that is passed over for another beside it.
-    Unlisted(PathBuf),
-    /// A peer's program. Only its presence counts.
-    Executable,
-    /// A vnode, store or pipeline that the daemon has saved for a peer.
-    Saved(PathBuf),
-    /// What the file is to this peer.
-    Of(Peer, Box<Role>),
-}
-
-impl Role {
-    /// This role in a peer's files, or in our own.
-    pub(super) fn of(self, peer: Option<Peer>) -> Self {
-        match peer {
-            Some(peer) => Self::Of(peer, Box::new(self)),
-            None => self,
-        }
-    }
-
-    /// The reverse of [`Role::of`].
-    pub(super) fn split(&self) -> (Option<Peer>, &Self) {
-        if let Self::Of(peer, role) = self { (Some(*peer), role) } else { (None, self) }
-    }
-}
-
-/// A file as it was found.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct Sighting {
-    /// As the operator knows it.
-    pub(super) path: PathBuf,
-    /// With no symbolic link in it, as events name it.
-    pub(super) real: PathBuf,
-    pub(super) modified: Option<SystemTime>,
-    /// Its bytes, or why they cannot be had.
-    pub(super) content: Result<Arc<[u8]>, String>,
-    /// Why a definition did not meet the rule of ownership when those bytes were read.
-    pub(super) distrust: Option<String>,
-}
-
-impl Sighting {
-    /// One that was not read from a disk.
-    pub(super) fn of(path: PathBuf, content: Result<Arc<[u8]>, String>) -> Self {
-        Self { real: path.clone(), path, modified: None, content, distrust: None }
-    }
-
-    /// Whether there is no point in parsing the other.
-    pub(super) fn says_the_same(&self, other: &Self) -> bool {
-        (&self.path, &self.content, &self.distrust) == (&other.path, &other.content, &other.distrust)
-    }
-
-    fn unreadable(path: &Path, cause: &io::Error) -> Self {
-        Self::of(path.into(), Err(format!("cannot be read: {cause}")))
-    }
-}
+use super::reader::{Place, Reader};
+use super::snapshot::{Role, Sighting, Snapshot};
+use super::watches::Watches;
 
 /// Looks at everything in `layout`. Files in a directory that cannot be listed are taken from `previous`.
 ///
@@ -105,40 +27,20 @@ pub(super) fn survey(
     disk: &mut Disk,
     watches: &mut Watches,
 ) -> Snapshot {
-    let (directories, found) = Default::default();
-    let mut survey = Survey { layout, disk, watches, previous, directories, minds_rights: false, found };
+    let mut survey = Survey { layout, reader: Reader::new(disk, watches), previous, found: Snapshot::new() };
     match &layout.preview {
         Some(file) => survey.preview(file),
         None => survey.installation(taken),
     }
-    survey.watches.forget_unused();
-    survey.disk.rest();
+    survey.reader.finish();
     survey.found
 }
 
 struct Survey<'a> {
     layout: &'a Layout,
-    disk: &'a mut Disk,
-    watches: &'a mut Watches,
+    reader: Reader<'a>,
     previous: &'a Snapshot,
-    /// The real directories that have been passed through already.
-    directories: BTreeSet<PathBuf>,
-    /// Whether a change of owner or mode matters, anywhere on the path that is being followed.
-    minds_rights: bool,
     found: Snapshot,
-}
-
-/// Where a path leads.
-struct Place {
-    real: PathBuf,
-    is_dir: bool,
-}
-
-enum Entry {
-    Directory,
-    Link(PathBuf),
-    Device,
-    Other,
 }
 
 impl Survey<'_> {
@@ -146,7 +48,7 @@ impl Survey<'_> {
         let layout = self.layout;
         self.first(Role::Main, &format!("{}.conf", layout.plugin));
         let mut vnode_dirs = layout.roots.iter().map(|root| root.join("vnodes"));
-        if let Some(dir) = vnode_dirs.find(|dir| self.find(dir).is_some()) {
+        if let Some(dir) = vnode_dirs.find(|dir| self.reader.find(dir).is_some()) {
             self.vnodes(&dir, &mut BTreeSet::new());
         }
         layout.roots.iter().for_each(|root| self.definitions(&root.join(&layout.plugin).join(definitions::FOLDER)));
@@ -163,7 +65,7 @@ impl Survey<'_> {
 
     fn preview(&mut self, file: &Path) {
         let missing = || Sighting::of(file.into(), Err("there is no such file".to_owned()));
-        let sighting = self.definition(file).unwrap_or_else(missing);
+        let sighting = self.reader.read_checked(file).unwrap_or_else(missing);
         self.found.extend(definitions::module_of(file).map(|module| (Role::Definition(module), sighting)));
     }
 
@@ -172,7 +74,7 @@ impl Survey<'_> {
         for path in self.list(dir, None) {
             let Some(role) = definitions::module_of(&path).map(Role::Definition) else { continue };
             let found = match self.found.get(&role) {
-                None => self.definition(&path).map(|sighting| (role, sighting)),
+                None => self.reader.read_checked(&path).map(|sighting| (role, sighting)),
                 Some(first) if first.path.parent() == Some(dir) => {
                     let why = format!("is not read, as {} defines the module; remove one", first.path.display());
                     Some((Role::Unlisted(path.clone()), Sighting::of(path, Err(why))))
@@ -181,24 +83,6 @@ impl Survey<'_> {
             };
             self.found.extend(found);
         }
-    }
-
-    fn definition(&mut self, path: &Path) -> Option<Sighting> {
-        self.minds_rights = true;
-        let place = self.find(path);
-        self.minds_rights = false;
-        let sighting = place?.and_then(|Place { real, .. }| {
-            self.watches.add(self.disk, &real, Interest::Content);
-            let (path, absolute) = (path.to_owned(), path::absolute(path)?);
-            self.disk.visit(&real, move |real| {
-                // It is read by the path that is checked, between two checks, so bytes that pass are root's.
-                let before = check_file_ownership(&absolute);
-                let (content, modified) = contents(&absolute);
-                let distrust = before.and_then(|()| check_file_ownership(&absolute)).err().map(|it| it.to_string());
-                Ok(Sighting { path, real: real.into(), modified, content, distrust })
-            })
-        });
-        Some(sighting.unwrap_or_else(|cause| Sighting::unreadable(path, &cause)))
     }
 
     /// Reads a plugin's folders. Unless it `has_stock` or the stock root has one, what is built in stands in for that.
@@ -212,7 +96,7 @@ impl Survey<'_> {
                 self.pipelines(peer, &root.join(folder).join("sd"));
             }
         }
-        let has_stock = has_stock || self.find(&roots.stock().join(folder)).is_some();
+        let has_stock = has_stock || self.reader.find(&roots.stock().join(folder)).is_some();
         if !has_stock {
             self.built_in(peer, modules);
         }
@@ -222,7 +106,7 @@ impl Survey<'_> {
     fn peer(&mut self, peer: Peer, modules: &[String], taken: &[&String], has_stock: bool) {
         let (layout, of) = (self.layout, Some(peer));
         self.first(Role::Main.of(of), &format!("{peer}.conf"));
-        if let Some(path) = layout.daemon.places_of(peer).find(|path| self.may_be_executable(path)) {
+        if let Some(path) = layout.daemon.places_of(peer).find(|path| self.reader.may_be_executable(path)) {
             self.found.insert(Role::Executable.of(of), Sighting::of(path, Ok(Arc::default())));
         }
         if peer == Peer::GoD {
@@ -251,14 +135,9 @@ impl Survey<'_> {
     /// A user's file that cannot be read must not let the stock one take over unnoticed.
     fn first(&mut self, role: Role, relative: &str) {
         let mut paths = self.layout.roots.iter().map(|root| root.join(relative));
-        if let Some((place, path)) = paths.find_map(|path| Some((self.find(&path)?, path))) {
+        if let Some((place, path)) = paths.find_map(|path| Some((self.reader.find(&path)?, path))) {
             self.read(role, &path, place);
         }
-    }
-
-    fn may_be_executable(&mut self, path: &Path) -> bool {
-        let is_unfit = |real: &Path| fs::metadata(real).map(|it| !it.is_file() || it.permissions().mode() & 0o111 == 0);
-        self.find(path).is_some_and(|place| !place.and_then(|it| self.disk.visit(&it.real, is_unfit)).unwrap_or(false))
     }
 
     /// Saved jobs are left to the daemon, which replays them to us.
@@ -274,7 +153,7 @@ impl Survey<'_> {
 
     fn vnodes(&mut self, dir: &Path, visited: &mut BTreeSet<PathBuf>) {
         for path in self.list(dir, None) {
-            match self.find(&path) {
+            match self.reader.find(&path) {
                 Some(Ok(Place { real, is_dir: true })) => {
                     // Links can form a circle.
                     if visited.insert(real) {
@@ -327,32 +206,19 @@ impl Survey<'_> {
     }
 
     fn read_if_file(&mut self, role: Role, path: &Path) {
-        match self.find(path) {
+        match self.reader.find(path) {
             None | Some(Ok(Place { is_dir: true, .. })) => {}
             Some(place) => self.read(role, path, place),
         }
     }
 
     fn read(&mut self, role: Role, path: &Path, place: io::Result<Place>) {
-        let sighting = place.and_then(|Place { real, .. }| {
-            // A write through a bind mount or a hard link is reported for the file, and not for this directory.
-            self.watches.add(self.disk, &real, Interest::Content);
-            let (content, modified) = self.disk.visit(&real, |real| Ok(contents(real)))?;
-            Ok(Sighting { path: path.into(), real, modified, content, distrust: None })
-        });
-        self.found.insert(role, sighting.unwrap_or_else(|cause| Sighting::unreadable(path, &cause)));
+        self.found.insert(role, self.reader.read(path, place));
     }
 
     /// The entries of `dir` that match, or all of them, in lexical order.
     fn list(&mut self, dir: &Path, glob: Option<&Glob>) -> Vec<PathBuf> {
-        let names = match self.find(dir) {
-            None | Some(Ok(Place { is_dir: false, .. })) => return Vec::new(),
-            Some(place) => place.and_then(|Place { real, .. }| {
-                self.watches.add(self.disk, &real, glob.cloned().map_or(Interest::AllEntries, Interest::Matching));
-                self.disk.visit(&real, |real| fs::read_dir(real)?.map(|entry| Ok(entry?.file_name())).collect())
-            }),
-        };
-        let names: BTreeSet<OsString> = names.inspect_err(|cause| self.keep_previous(dir, cause)).unwrap_or_default();
+        let names = self.reader.list(dir, glob).inspect_err(|cause| self.keep_previous(dir, cause)).unwrap_or_default();
         let is_wanted = |name: &&OsString| {
             let name = name.to_string_lossy();
             // Under such names Kubernetes keeps the versions of a ConfigMap, whose files are also linked beside them.
@@ -371,74 +237,8 @@ impl Survey<'_> {
         }
         self.found.insert(Role::Unlisted(dir.into()), Sighting::unreadable(dir, cause));
     }
-
-    /// Returns `None` only if `path` is known not to exist.
-    fn find(&mut self, path: &Path) -> Option<io::Result<Place>> {
-        match self.follow(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            place => Some(place),
-        }
-    }
-
-    /// Resolves `path` one name at a time, because each link on the way can be swapped and so needs a watch.
-    fn follow(&mut self, path: &Path) -> io::Result<Place> {
-        let mut ahead = path::absolute(Path::new(".").join(path))?;
-        let (mut real, mut is_dir, mut links) = (PathBuf::new(), true, 0);
-        loop {
-            let mut components = ahead.components();
-            let Some(component) = components.next() else { return Ok(Place { real, is_dir }) };
-            let mut rest = components.as_path().to_owned();
-            match component {
-                Component::Prefix(_) | Component::RootDir => real.push(component),
-                Component::CurDir => {}
-                Component::ParentDir => _ = real.pop(),
-                Component::Normal(name) => match self.enter(&real, name.into())? {
-                    Entry::Link(_) if links == MAX_LINKS => return Err(io::Error::other("too many symbolic links")),
-                    Entry::Link(target) => (rest, links) = (target.join(rest), links + 1),
-                    entry => (real, is_dir) = (real.join(name), matches!(entry, Entry::Directory)),
-                },
-            }
-            ahead = rest;
-        }
-    }
-
-    fn enter(&mut self, dir: &Path, name: OsString) -> io::Result<Entry> {
-        let path = dir.join(&name);
-        if self.minds_rights {
-            self.watches.add(self.disk, dir, Interest::Rights);
-        }
-        if self.directories.contains(&path) {
-            return Ok(Entry::Directory);
-        }
-        match self.disk.visit(&path, look) {
-            // A directory reports its own removal, which spares us the traffic of a busy parent such as `/etc`.
-            Ok(Entry::Directory) if self.watches.add(self.disk, &path, Interest::Presence) => {
-                self.directories.insert(path);
-                return Ok(Entry::Directory);
-            }
-            // A watch on `/dev/null` would report all that the machine throws away.
-            Ok(Entry::Device) => return Err(io::Error::other("not a regular file")),
-            Ok(_) | Err(_) => {}
-        }
-        self.watches.add(self.disk, dir, Interest::Entry(name));
-        self.disk.visit(&path, look)
-    }
-}
-
-fn contents(path: &Path) -> (Result<Arc<[u8]>, String>, Option<SystemTime>) {
-    let content = read_file(path).map(Arc::from).map_err(|error| error.to_string());
-    (content, fs::metadata(path).and_then(|metadata| metadata.modified()).ok())
 }
 
 fn is_conf(path: &Path) -> bool {
     path.extension() == Some("conf".as_ref())
-}
-
-fn look(path: &Path) -> io::Result<Entry> {
-    match fs::symlink_metadata(path)?.file_type() {
-        kind if kind.is_dir() => Ok(Entry::Directory),
-        kind if kind.is_symlink() => fs::read_link(path).map(Entry::Link),
-        kind if kind.is_char_device() => Ok(Entry::Device),
-        _ => Ok(Entry::Other),
-    }
 }

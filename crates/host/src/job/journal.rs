@@ -59,7 +59,7 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
         Notice::Reserve => {
             info!("other targets give a job of this name too; only the first that passes its check runs");
         }
-        Notice::Redundant(owner) => info!("not run: the configured job `{owner}` reads the same endpoint"),
+        Notice::Redundant(owner) => info!("not run: your job `{owner}` reads the same endpoint"),
         Notice::Failed { failure, next, expected } => {
             let next = match next {
                 Next::Alternative => "trying the next job of this name".to_owned(),

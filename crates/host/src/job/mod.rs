@@ -43,7 +43,7 @@ pub(crate) use self::past::Observation;
 use self::past::Pasts;
 use self::stores::Stores;
 use self::task::Task;
-pub(crate) use self::vet::{Vet, store_misreadings};
+pub(crate) use self::vet::{Vet, job_misreadings, store_misreadings};
 use crate::Launch;
 use crate::files::Defined;
 use crate::mailbox::Mailbox;

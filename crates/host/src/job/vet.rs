@@ -39,11 +39,7 @@ impl Vet {
 
     pub(crate) async fn job(&self, job: &Job, vnode: Option<&Vnode>) -> Vec<Problem> {
         let module = &self.common.modules[&*job.module];
-        let read = |options: &Node| module.configure(options).map(|(_, warnings)| warnings);
-        let mut problems = match guard::call(|| misreadings(&job.options, false, read)) {
-            Ok(problems) => problems,
-            Err(panic) => vec![error(None, panic.reason)],
-        };
+        let mut problems = job_misreadings(module, job);
         // A misspelt key explains the missing option that follows from it.
         if problems.is_empty()
             && let Some(options) = stood_in(&job.options, &module.credentials(&job.options))
@@ -94,7 +90,13 @@ impl Vet {
     }
 }
 
-/// What is wrong or odd with a store's options as they are written.
+/// What is wrong or odd with a job's options as they are written.
+pub(crate) fn job_misreadings(module: &Module, job: &Job) -> Vec<Problem> {
+    let read = |options: &Node| module.configure(options).map(|(_, warnings)| warnings);
+    guard::call(|| misreadings(&job.options, false, read)).unwrap_or_else(|panic| vec![error(None, panic.reason)])
+}
+
+/// The same for a store's.
 pub(crate) fn store_misreadings(kind: StoreKind, options: &Node) -> Vec<Problem> {
     misreadings(options, true, |options| Store::read(kind, options))
 }

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use gleaner_secrets::Scrubber;
 use gleaner_wire::field::cut;
+use jiff::Timestamp;
 use tracing::Level;
 use tracing::field::{Field, Visit};
 
@@ -92,21 +93,7 @@ fn escape(out: &mut String, text: &str, also: &[char]) {
 
 /// RFC 3339, in UTC and to the millisecond.
 fn timestamp(now: SystemTime) -> String {
-    let unix = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    let (mut day, second) = (unix.as_secs() / 86_400, unix.as_secs() % 86_400);
-    let leap_day =
-        |year: u64| u64::from(year.is_multiple_of(400) || (year.is_multiple_of(4) && !year.is_multiple_of(100)));
-    let (mut year, mut month) = (1970, 1);
-    while day >= 365 + leap_day(year) {
-        day -= 365 + leap_day(year);
-        year += 1;
-    }
-    for length in [31, 28 + leap_day(year), 31, 30, 31, 30, 31, 31, 30, 31, 30] {
-        let Some(rest) = day.checked_sub(length) else { break };
-        (day, month) = (rest, month + 1);
-    }
-    let (hour, minute, second, milli) = (second / 3600, second / 60 % 60, second % 60, unix.subsec_millis());
-    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}Z", day + 1)
+    format!("{:.3}", Timestamp::try_from(now).unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ impl Daemon {
     }
 
     /// The paths at which it would find `peer`.
-    pub fn places_of(&self, peer: Peer) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn places_of(&self, peer: Peer) -> impl Iterator<Item = PathBuf> {
         self.plugin_dirs.iter().map(move |dir| dir.join(format!("{peer}.plugin")))
     }
 }

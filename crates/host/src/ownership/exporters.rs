@@ -102,7 +102,7 @@ fn ip_of(hex: &str) -> Option<IpAddr> {
     <[u8; 4]>::try_from(&*bytes).ok().map(IpAddr::from).or_else(long)
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests {
     use std::net::{TcpListener, TcpStream};
 

@@ -52,6 +52,11 @@ impl Process {
         Stat::read(self.pid).is_some_and(|stat| stat.process == self)
     }
 
+    /// Whether its `/proc` is mounted with `hidepid`, which hides a peer that is setuid or has capabilities.
+    pub fn is_blind(self) -> bool {
+        fs::read(format!("/proc/{}/mountinfo", self.pid)).is_ok_and(|it| has_hidepid(&String::from_utf8_lossy(&it)))
+    }
+
     /// Whether it was running before the last change to `file`. That is not the time of modification, which a copy can
     /// bring with it.
     pub fn predates(self, file: &fs::Metadata) -> bool {
@@ -67,6 +72,14 @@ impl Process {
         };
         age().zip(moment.elapsed().ok()).is_some_and(|(age, since)| age > since + SLACK)
     }
+}
+
+/// The kernel leaves the option out where it is off. Of several mounts at one place, the last is on top.
+fn has_hidepid(mountinfo: &str) -> bool {
+    mountinfo
+        .lines()
+        .rfind(|line| line.split(' ').nth(4) == Some("/proc"))
+        .is_some_and(|line| line.contains("hidepid="))
 }
 
 #[derive(Debug, PartialEq)]
@@ -104,7 +117,14 @@ mod tests {
     }
 
     #[test]
-    #[cfg(target_os = "linux")]
+    fn only_the_topmost_proc_can_hide_processes() {
+        let mount = |place, options| format!("22 28 0:21 / {place} rw,nosuid shared:12 - proc proc {options}\n");
+        let (plain, hiding) = (mount("/proc", "rw"), mount("/proc", "rw,hidepid=invisible"));
+        let cases = [plain.clone() + &hiding, hiding + &plain, plain + &mount("/jail/proc", "rw,hidepid=2")];
+        assert_eq!(cases.map(|it| has_hidepid(&it)), [true, false, false]);
+    }
+
+    #[test]
     fn a_process_predates_only_what_has_happened_since_it_started() {
         let own = Stat::read(std::process::id()).unwrap().process;
         let (first, now, day) = (Process { started: 0, ..own }, SystemTime::now(), Duration::from_secs(86_400));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gleaner_config::Saved;
+use gleaner_manager::ECHO_TIMEOUT;
 use gleaner_wire::control::{Call, Command, Input, ObjectKind, Payload, SourceType, Status, Uid};
 use gleaner_wire::reader::split;
 
@@ -13,8 +14,6 @@ use super::{Cast, Login, Progress};
 use crate::mailbox::{Mailbox, Message};
 use crate::sync::Monitor;
 
-/// By this limit the manager knows a call that the daemon makes by itself.
-const ECHO_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that the daemon lets a person wait.
 const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 

@@ -11,7 +11,7 @@ use crate::job::off_line;
 
 impl Source {
     /// Of a job, or with the default place of a store.
-    pub(super) fn of(manager::Source { kind, text }: &manager::Source, place: &Place) -> Self {
+    pub(super) fn of(source @ manager::Source { kind, text }: &manager::Source, place: &Place) -> Self {
         let kind = kind_of(*kind);
         if let Some(pipeline) = &place.pipeline {
             // The target comes first, and then the pipeline's own source.
@@ -25,8 +25,8 @@ impl Source {
                 origin: origin.map(str::to_owned),
             };
         }
-        match text.split_once("file=").filter(|_| kind != SourceKind::Dashboard) {
-            Some((_, file)) => Self { kind, file: Some(file.into()), line: place.line, ..Self::default() },
+        match source.file() {
+            Some(file) => Self { kind, file: Some(file.into()), line: place.line, ..Self::default() },
             None => Self { kind, origin: (kind != SourceKind::Stock).then(|| text.to_string()), ..Self::default() },
         }
     }

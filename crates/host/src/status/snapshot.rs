@@ -100,7 +100,7 @@ impl Report {
                 SourceType::Discovered | SourceType::Stock | SourceType::Internal => "discovery outranks stock files",
             }
             .to_owned(),
-            Defeat::Redundant(reader) => format!("the configured job `{reader}` reads the same endpoint"),
+            Defeat::Redundant(reader) => format!("your job `{reader}` reads the same endpoint"),
             Defeat::Queued => "too many older targets give a job of this name; give each a name of its own".to_owned(),
             Defeat::Hidden => "the dashboard's job of this name was removed; reload the plugin to run this one".into(),
             Defeat::Unfit(why) => why,

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net as blocking;
 use std::path::{Path, PathBuf};
@@ -13,9 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gleaner_runtime::{Context, Error, TaskHandle, TaskSpec};
-use rustix::fs::Mode;
-use rustix::io::FdFlags;
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
+use rustix::fs::{Mode, OFlags};
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
@@ -49,7 +48,7 @@ pub fn plugins_in(directory: &Path) -> Vec<String> {
 
 /// Serves reports until `context` ends, unless there is no daemon. No trouble with the socket stops anything else.
 pub(crate) fn listen(launch: &Launch, context: &Context, reporter: Reporter) -> Result<(), Error> {
-    if launch.terminal || launch.variable("NETDATA_LIB_DIR").is_none_or(|path| path.is_empty()) {
+    if !launch.is_given_state_dir() {
         return Ok(());
     }
     let (path, group) = (socket_of(launch), context.clone());
@@ -91,14 +90,11 @@ pub(super) fn claim(path: PathBuf) -> io::Result<(blocking::UnixListener, Name)>
             Some((_, cause)) => return Err(cause),
         }
     }
-    let (socket, private) = (socket()?, Mode::RUSR | Mode::WUSR);
-    // Linux gives the file the socket's mode. Elsewhere it gets that before anyone can connect.
-    let has_mode = cfg!(target_os = "linux") && rustix::fs::fchmod(&socket, private).is_ok();
+    let socket = socket()?;
+    // The file gets the socket's mode.
+    rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
     at(&path, |address| rustix::net::bind(&socket, address))?;
     let name = Name { file: identity(&fs::symlink_metadata(&path)?), path };
-    if !has_mode {
-        rustix::fs::chmod(&name.path, private)?;
-    }
     rustix::net::listen(&socket, BACKLOG)?;
     Ok((socket.into(), name))
 }
@@ -123,24 +119,16 @@ pub(super) fn connect(path: &Path) -> io::Result<blocking::UnixStream> {
 }
 
 fn socket() -> io::Result<OwnedFd> {
-    #[cfg(target_os = "linux")]
-    let socket =
-        rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, rustix::net::SocketFlags::CLOEXEC, None)?;
-    #[cfg(not(target_os = "linux"))]
-    let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
-    rustix::io::fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
-    rustix::io::ioctl_fionbio(&socket, true)?;
-    Ok(socket)
+    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    Ok(rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?)
 }
 
 /// Gives `act` the address of `path`. One that is too long for that is reached through its directory's descriptor.
 fn at(path: &Path, act: impl FnOnce(&SocketAddrUnix) -> rustix::io::Result<()>) -> io::Result<()> {
     match (SocketAddrUnix::new(path), path.parent().zip(path.file_name())) {
-        #[cfg(target_os = "linux")]
         (Err(_too_long), Some((directory, name))) => {
-            use rustix::fs::OFlags;
             let directory = rustix::fs::open(directory, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-            let number = std::os::fd::AsRawFd::as_raw_fd(&directory);
+            let number = directory.as_raw_fd();
             Ok(act(&SocketAddrUnix::new(Path::new(&format!("/proc/self/fd/{number}")).join(name))?)?)
         }
         (address, _) => Ok(act(&address?)?),

@@ -14,7 +14,7 @@ use super::*;
 #[test]
 fn a_socket_is_private_at_any_length_of_path_and_goes_with_its_owner() {
     let root = tempfile::tempdir().unwrap();
-    for length in [1, 250].into_iter().filter(|&length| length == 1 || cfg!(target_os = "linux")) {
+    for length in [1, 250] {
         let path = root.path().join("d".repeat(length)).join("kiln-status.sock");
         assert_eq!(claim(path.clone()).unwrap_err().kind(), ErrorKind::NotFound);
         fs::create_dir(path.parent().unwrap()).unwrap();

@@ -8,7 +8,7 @@ use gleaner_config::{MainFile, Peer};
 use super::Loader;
 use crate::files::Defined;
 use crate::files::problem::{Problem, Severity};
-use crate::files::survey::Role;
+use crate::files::snapshot::Role;
 use crate::ownership::{Owner, Ownership};
 
 impl Loader {
@@ -39,7 +39,8 @@ impl Loader {
                     files.extend(places.into_iter().map(|(path, _)| path));
                 }
                 Owner::Leaving(_, pid) => {
-                    let message = format!("`{module}` waits: {why}; `kill {pid}` or a restart of Netdata ends that");
+                    let cure = pid.map_or_else(|| "a reload of this plugin".to_owned(), |pid| format!("`kill {pid}`"));
+                    let message = format!("`{module}` waits: {why}; {cure} or a restart of Netdata ends that");
                     remarks.push(Problem::new(Severity::Warning, message));
                 }
                 Owner::Taken(_) | Owner::Own => {}

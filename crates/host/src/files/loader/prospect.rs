@@ -9,6 +9,7 @@ use gleaner_sdk::Module;
 use gleaner_wire::control::SourceType;
 
 use super::Loader;
+use crate::job::job_misreadings;
 use crate::ownership::Owner;
 use crate::{Launch, Problem, Severity, saved};
 
@@ -36,6 +37,18 @@ pub struct Foreseen {
     pub is_disabled: bool,
 }
 
+impl Foreseen {
+    /// Why `module` would refuse it, as far as that can be told without resolving a reference.
+    pub fn objection(&self, module: &Module) -> Option<String> {
+        match &self.job {
+            Ok(job) => {
+                job_misreadings(module, job).into_iter().find(|it| it.severity == Severity::Error).map(|it| it.message)
+            }
+            Err(cause) => Some(cause.to_string()),
+        }
+    }
+}
+
 impl Prospect {
     /// Reads the files as if `module` were taken from `peer`, or with none as if it were our own. It blocks.
     pub fn of(launch: &Launch, module: &Module, peer: Option<Peer>) -> Self {
@@ -47,7 +60,7 @@ impl Prospect {
         let mut jobs = BTreeMap::new();
         wishes.jobs.sort_by_key(|it| it.source.kind == SourceType::Stock);
         for Proposal { job, source } in wishes.jobs {
-            let Some((_, file)) = source.text.split_once("file=") else { continue };
+            let Some(file) = source.file() else { continue };
             let (file, is_stock) = (Some(file.into()), source.kind == SourceType::Stock);
             jobs.entry(job.name.clone()).or_insert(Foreseen { job: Ok(job), file, is_stock, is_disabled: false });
         }

@@ -14,7 +14,7 @@ use super::{Loader, Modules};
 use crate::files::borrowed::Borrowed;
 use crate::files::memory::Shelf;
 use crate::files::problem::{Problem, Severity};
-use crate::files::survey::Role;
+use crate::files::snapshot::Role;
 
 #[derive(Default)]
 pub(super) struct Supplies {
@@ -61,12 +61,15 @@ impl Loader {
         let written =
             self.vnodes.good().flat_map(|(_, path, file)| file.vnodes.iter().map(move |it| (&it.0, path, it.1)));
         let written = written.filter(|(vnode, ..)| !saved.contains_key(&vnode.name));
-        let mut vnodes = Vec::<(Vnode, Source)>::new();
+        let (mut vnodes, mut holders) = (Vec::<(Vnode, Source)>::new(), BTreeMap::<_, usize>::new());
         for (vnode, path, line) in written.chain(saved.values().copied()) {
-            let vnode = Vnode { peer, ..vnode.clone() };
-            match vnodes.iter().find_map(|(first, source)| Some((first.clashes_with(&vnode)?, first, source))) {
-                None => vnodes.push((vnode, self.layout.source("file=", path))),
-                Some((key, Vnode { name, .. }, Source { text, .. })) => {
+            let values = vnode.unique_values();
+            match values.iter().find_map(|value| Some((value.key, &vnodes[*holders.get(value)?]))) {
+                None => {
+                    holders.extend(values.map(|value| (value, vnodes.len())));
+                    vnodes.push((Vnode { peer, ..vnode.clone() }, self.layout.source("file=", path)));
+                }
+                Some((key, (Vnode { name, .. }, Source { text, .. }))) => {
                     let why = format!("`{name}` ({text}) has the same `{key}` (the vnode is left out)");
                     self.remarks.say(Problem::at(Severity::Error, path, line, why));
                 }

@@ -87,6 +87,36 @@ fn each_module_has_one_owner() {
 }
 
 #[test]
+fn a_module_waits_for_a_reload_where_its_peers_restart_cannot_be_seen() {
+    for (is_blind, want) in [(false, "go.d:nginx"), (true, "")] {
+        let site = site(&[GO_D, TAKE]);
+        let mut loader = loader(&site, |_| {});
+        loader.beside.is_blind = is_blind;
+        loader.load(true);
+        for text in [OFF_THERE.1, "nginx: no"] {
+            site.write(THEIR_MAIN, text);
+            assert_eq!(modules(&loader.load(false)), want);
+        }
+        assert_eq!(modules(&loader.load(true)), "go.d:nginx");
+    }
+}
+
+#[test]
+fn a_peer_with_a_directory_of_its_own_keeps_its_modules_until_we_have_that_too() {
+    let site = site(&[GO_D, TAKE, OFF_THERE, ("user/extra/go.d.conf", "modules: {nginx: no}")]);
+    site.write("user/extra/go.d/nginx.conf", "jobs: [name: extra]");
+    site.write("user/netdata.conf", "[plugin:go.d]\ncommand options = -c extra");
+    let load = || loader(&site, |launch| *launch = launch.clone().with_command_options()).load(false);
+    assert_eq!(modules(&load()), "");
+    assert!(problems(&load())[0].1.starts_with("netdata.conf: go.d has `-c extra`"));
+    site.write(
+        "user/netdata.conf",
+        "[plugin:go.d]\ncommand options = -c extra\n[plugin:p]\ncommand options = -c extra",
+    );
+    assert_eq!(told(&load().wishes), "user nginx_extra");
+}
+
+#[test]
 fn under_a_peers_name_it_stands_in_for_that_peer_alone() {
     let site = site(&[GO_D, ("plugins/scripts.d.plugin", ""), (THEIR_MAIN, "take: [nginx]")]);
     assert_eq!(modules(&loader(&site, |launch| launch.plugin = "go.d".into()).load(false)), "kiln nginx");

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::*;
 use crate::files::Loaded;
 use crate::files::definitions::Definitions;
-use crate::files::survey::{Role, Sighting};
+use crate::files::snapshot::{Role, Sighting};
 
 const SHOP: &str = "user/p/collectors.d/shop.yaml";
 const PAGE: &str = "url: http://127.0.0.1:1/\ngauges:\n  a: $.a\n  b: $.b\n";

@@ -190,7 +190,6 @@ fn a_directory_that_cannot_be_listed_keeps_its_files() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_named_pipe_is_a_broken_file_and_holds_nothing_up() {
     let site = Site::with(&[]);
     rustix::fs::mkfifoat(rustix::fs::CWD, site.path(KILN), rustix::fs::Mode::RWXU).unwrap();
@@ -209,4 +208,13 @@ fn a_mistake_is_logged_once_and_again_on_a_reload() {
     assert_eq!([lines(false), lines(false), lines(true)], [2, 0, 2]);
     site.write(KILN, "jobs: [[");
     assert_eq!(lines(false), 1);
+}
+
+#[test]
+fn many_vnodes_load_in_linear_time() {
+    let vnodes: String = (0..30_000).chain([7]).map(|n| format!("- {{hostname: v{n}, guid: {n:032}}}\n")).collect();
+    let (site, began) = (Site::with(&[("user/vnodes/a.conf", &vnodes)]), std::time::Instant::now());
+    let wishes = site.loader(|_| {}).load(false).wishes;
+    assert_eq!(wishes.vnodes.len(), 30_000);
+    assert!(began.elapsed().as_secs() < 30);
 }

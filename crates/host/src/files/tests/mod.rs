@@ -3,7 +3,6 @@
 mod beside;
 mod defining;
 mod loading;
-#[cfg(target_os = "linux")]
 mod watching;
 
 use std::fs;
