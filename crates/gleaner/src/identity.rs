@@ -16,8 +16,14 @@ pub(crate) struct Places {
 }
 
 impl Places {
-    /// What the daemon would start this executable with, so that a command sees what the plugin sees.
+    /// What the daemon would start this executable with, so that a command sees what the plugin sees. Directories on
+    /// the command line take the place of the plugin's `command options`.
     pub(crate) fn launch(&self) -> Launch {
+        if self.config_dirs.is_empty() { self.as_given().with_command_options() } else { self.as_given() }
+    }
+
+    /// What this process was started with.
+    pub(crate) fn as_given(&self) -> Launch {
         let executable = env::current_exe().unwrap_or_default();
         Launch {
             plugin: name_of(&executable),

@@ -53,7 +53,7 @@ fn interval(word: &str) -> Result<u32, String> {
 }
 
 pub(crate) fn run(options: Options, modules: Vec<Module>) -> ExitCode {
-    let launch = options.places.launch();
+    let launch = options.places.as_given();
     if options.version {
         let printed = writeln!(io::stdout(), "{}.plugin, version: {}", launch.plugin, launch.version);
         return if printed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };

@@ -3,10 +3,10 @@
 use std::ffi::CString;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::{env, fs};
 
 use gleaner_host::Launch;
+use gleaner_host::ownership::Daemon;
 use nix::unistd::{Gid, Uid, User, initgroups, setgid, setgroups, setuid};
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_keep_capabilities};
 
@@ -89,11 +89,8 @@ fn say(line: &str) {
 
 /// Those of the plugin's executable, wherever that is installed. The copy on `PATH` has none.
 fn plugin_capabilities(launch: &Launch) -> CapabilitySet {
-    let roots = launch.roots();
-    let custom = roots.user().map(|root| root.join("custom-plugins.d"));
-    let named = launch.variable("NETDATA_PLUGINS_DIR").map(PathBuf::from);
-    let usual = gleaner_config::usual_place(&launch.exe_dir, "usr/libexec/netdata/plugins.d");
-    let installed = custom.chain(named).chain([usual]).map(|dir| dir.join(format!("{}.plugin", launch.plugin)));
+    let installed =
+        Daemon::read(launch).plugin_dirs.into_iter().map(|dir| dir.join(format!("{}.plugin", launch.plugin)));
     let Some(plugin) = installed.chain(env::current_exe()).find(|path| path.is_file()) else {
         return CapabilitySet::empty();
     };

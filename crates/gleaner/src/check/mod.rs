@@ -82,7 +82,7 @@ pub(crate) fn run(options: Options, modules: Vec<Module>) -> ExitCode {
 
 fn check(options: Options, modules: Vec<Module>) -> Result<bool, Box<dyn Error>> {
     let mut launch = options.places.launch();
-    launch.watch_paths = options.watch_paths;
+    launch.watch_paths.extend(options.watch_paths);
     if options.probe {
         user::become_plugin_user(&mut launch)?;
         user::tell_of_difference(&launch);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
-use gleaner_config::{Error, Job, Peer};
+use gleaner_config::{Job, Peer};
 use gleaner_host::ownership::{Foreseen, Process, Prospect, Unfound};
 use gleaner_sdk::Module;
 use serde::Serialize;
@@ -73,7 +73,7 @@ impl Belongings {
         let Some(giver) = giver else { return all };
         all.losses = refused(module, &prospect);
         all.losses.extend(match giver {
-            Giver::Peer(running) => unfound(site, name, &prospect, running),
+            Giver::Peer(running) => unwatched(site, peer).chain(unfound(site, name, &prospect, running)).collect(),
             Giver::Own => displaced(&Prospect::of(&site.launch, module, None), &prospect, peer),
         });
         all
@@ -127,20 +127,20 @@ fn stores_of(job: &Job) -> Vec<String> {
 fn refused(module: &Module, prospect: &Prospect) -> Vec<String> {
     let wanted = prospect.jobs.iter().filter(|(_, it)| !it.is_stock && !it.is_disabled);
     let of_jobs = wanted.filter_map(|(name, it)| {
-        let cause = match &it.job {
-            Ok(job) => accept(module, job).err()?.to_string(),
-            Err(cause) => cause.to_string(),
-        };
-        Some(format!("the job `{name}` ({}) would not run: {cause}", source(it)))
+        Some(format!("the job `{name}` ({}) would not run: {}", source(it), it.objection(module)?))
     });
     prospect.problems.iter().map(ToString::to_string).chain(of_jobs).collect()
 }
 
-/// Options that hold a reference cannot be judged without resolving it.
-fn accept(module: &Module, job: &Job) -> Result<(), Error> {
-    let mut has_reference = false;
-    job.options.visit_references(&mut |_| has_reference = true);
-    if has_reference { Ok(()) } else { module.configure(&job.options).map(drop) }
+/// The job files that only the peer's `command options` name.
+fn unwatched(site: &Site, peer: Peer) -> impl Iterator<Item = String> {
+    let (name, [theirs, ours]) = (site.name(), [peer.name(), site.name()].map(|it| site.daemon.file.watch_paths(it)));
+    theirs.into_iter().filter(move |path| !ours.contains(path)).map(move |path| {
+        format!(
+            "{peer} also reads jobs from `-w {}`; add that to {name}'s `command options` in netdata.conf",
+            path.display()
+        )
+    })
 }
 
 /// What go.d has discovered and we would not, and how to keep it.

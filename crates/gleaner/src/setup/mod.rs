@@ -33,7 +33,7 @@ use self::plan::Plan;
 use self::show::{Report, Shown};
 use self::site::Site;
 use crate::console::{self, Palette, inert};
-use crate::identity::Places;
+use crate::identity::{self, Places};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -132,10 +132,9 @@ impl Command {
 
     fn carry_out(&self, built_in: Vec<Module>, report: &mut Report) -> Result<(), Failure> {
         let Common { dry_run, json, places } = self.common();
-        let command = env::args_os().next().unwrap_or_default().to_string_lossy().into_owned();
         let launch = places.launch();
         let Repertoire { modules, .. } = Repertoire::read(&launch, built_in);
-        let site = Site::new(launch, &modules, command);
+        let site = Site::new(launch, &modules, identity::typed());
         let _lock = if *dry_run { None } else { site.lock()? };
         let Plan { steps, modules, notes, next } = self.plan(&site)?;
         (report.modules, report.notes, report.next) = (modules, notes, next);

@@ -13,7 +13,7 @@
 use std::collections::BTreeSet;
 
 use gleaner_config::{MainFile, Peer, PeerFile, nearest};
-use gleaner_host::ownership::{Installation, Owner, Ownership};
+use gleaner_host::ownership::{Installation, Owner, Ownership, Process};
 
 use super::Failure;
 use super::belongings::{Belongings, Giver};
@@ -95,7 +95,8 @@ pub(super) fn take(site: &Site, names: Option<&[String]>, is_forced: bool) -> Re
     if is_any_running && own.processes()?.is_empty() {
         plan.next.push(format!("restart Netdata, as {name} is not running yet and these modules now wait for it"));
     }
-    if !main.watch {
+    // One that cannot see the peer restart would wait for ever.
+    if !main.watch || own.processes().is_ok_and(|all| all.into_iter().any(Process::is_blind)) {
         plan.steps.push(Step::Restart(own));
     }
     plan.next

@@ -39,6 +39,9 @@ impl Plugin {
             Failure::new(format!("{} has to be restarted, but {what}; {fix}", self.name))
         };
         let entries = fs::read_dir("/proc").map_err(|cause| cannot(format!("/proc cannot be read: {cause}")))?;
+        if Process::with_id(1).is_none() {
+            return Err(Failure::new(format!("/proc hides whether {} is running; run this as root", self.name)));
+        }
         let mut found = Vec::new();
         for process in entries.flatten().filter_map(|it| Process::with_id(it.file_name().to_str()?.parse().ok()?)) {
             match self.is(process) {

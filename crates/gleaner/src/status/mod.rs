@@ -53,7 +53,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> ExitCode {
-    let launch = Places::default().launch();
+    let launch = Places::default().as_given();
     let socket = status::socket_of(&launch);
     let report = match status::ask(&socket) {
         Ok(report) => report,
