@@ -27,8 +27,6 @@ FORK = "sleep 60 & echo $$ $! > next; mv next pids\n"
 def agent(plugin, tmp_path):
     agent = Agent(plugin, tmp_path, "scripts.d")
     yield agent
-    if agent.alive:
-        agent.stop()  # A plugin that is killed cannot end its scripts.
     agent.kill()
 
 
@@ -65,8 +63,8 @@ def written(agent, name):
     return agent.wait(lambda: (agent.root / name).exists() and (agent.root / name).read_text(), name)
 
 
-def nothing_is_left(agent):
-    """The script must have been reaped. Its orphan is for init to reap."""
+def nothing_is_left(agent, ended=("gone",)):
+    """The script must have been reaped, unless the plugin was killed. An orphan is for init to reap."""
 
     def state(pid):
         try:
@@ -76,7 +74,7 @@ def nothing_is_left(agent):
 
     script, child = written(agent, "pids").split()
     try:
-        agent.wait(lambda: state(script) == "gone" and state(child) in ("gone", "Z"), "the group to end", timeout=8)
+        agent.wait(lambda: state(script) in ended and state(child) in ("gone", "Z"), "the group to end", timeout=8)
     except AssertionError:
         subprocess.run(["kill", "-KILL", script, child], check=False)
         raise
@@ -182,12 +180,12 @@ def test_a_script_that_hangs_is_ended_with_its_group(agent, safe):
     nothing_is_left(agent)
 
 
-@pytest.mark.parametrize("how", ["disable", "stop"])
+@pytest.mark.parametrize("how", ["disable", "stop", "kill"])
 def test_a_script_ends_with_its_job(agent, safe, how):
     check(agent, write(safe, f"{FORK} wait"), timeout=600).becomes(JOB, "running")
     written(agent, "pids")
-    agent.stop() if how == "stop" else agent.begin_config(JOB, "disable")
-    nothing_is_left(agent)
+    {"disable": lambda: agent.begin_config(JOB, "disable"), "stop": agent.stop, "kill": agent.kill}[how]()
+    nothing_is_left(agent, ("gone", "Z") if how == "kill" else ("gone",))
 
 
 @pytest.mark.parametrize("fault", ["owner", "file mode", "folder mode", "folder owner", "not executable"])

@@ -6,6 +6,7 @@
 mod ownership;
 mod privilege;
 mod supervised;
+mod tether;
 
 use std::ffi::OsStr;
 use std::io;
@@ -24,6 +25,7 @@ use tokio::time::timeout;
 pub use self::ownership::{Distrust, check_file_ownership, check_ownership};
 pub use self::privilege::{renounce_capabilities, renounce_setuid};
 pub use self::supervised::{Ended, Script, supervise};
+use self::tether::Tether;
 use crate::Blocking;
 
 /// How long output is still awaited once the program has ended. An agent that it has left running keeps the pipe open.
@@ -71,7 +73,7 @@ pub fn find(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<Pa
 
 /// The standard output of a program that succeeds. It gets no input, and its standard error is thrown away.
 ///
-/// If it overruns a limit, or this future is dropped, it is killed with all of its process group.
+/// If it overruns a limit, this future is dropped, or the plugin is killed, it is killed with all of its process group.
 pub async fn run(
     program: &Path,
     arguments: &[impl AsRef<OsStr>],
@@ -84,18 +86,28 @@ pub async fn run(
     // Starting it waits until it has been loaded from its disk.
     let start = blocking.run(move || {
         let _driver = runtime.enter();
-        privilege::unprivileged(|| command.spawn()).map(Leader).map_err(Failure::Spawn)
+        Leader::start(&mut command).map_err(Failure::Spawn)
     });
     let output = async { start.await.map_err(io::Error::other)??.output(limits.bytes).await };
     timeout(limits.time, output).await.map_err(|_| Failure::TimedOut(limits.time))?
 }
 
 /// A program at the head of a process group of its own.
-struct Leader(Child);
+struct Leader {
+    child: Child,
+    _tether: Tether,
+}
 
 impl Leader {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let tether = Tether::new()?;
+        let child = privilege::unprivileged(|| command.spawn())?;
+        tether.tie(child.id().expect("it has not been waited for"));
+        Ok(Self { child, _tether: tether })
+    }
+
     async fn output(mut self, limit: usize) -> Result<Vec<u8>, Failure> {
-        let mut pipe = self.0.stdout.take().expect("it was asked for").take(limit as u64 + 1);
+        let mut pipe = self.child.stdout.take().expect("it was asked for").take(limit as u64 + 1);
         let mut output = Vec::new();
         let status = {
             let mut reading = pin!(async {
@@ -105,9 +117,9 @@ impl Leader {
             tokio::select! {
                 read = &mut reading => {
                     read?;
-                    self.0.wait().await?
+                    self.child.wait().await?
                 }
-                status = self.0.wait() => timeout(LINGER, reading).await.unwrap_or(Ok(())).and(Ok(status?))?,
+                status = self.child.wait() => timeout(LINGER, reading).await.unwrap_or(Ok(())).and(Ok(status?))?,
             }
         };
         if status.success() { Ok(output) } else { Err(Failure::Exit(status)) }
@@ -117,7 +129,7 @@ impl Leader {
 impl Drop for Leader {
     fn drop(&mut self) {
         // It has an id only until it is reaped, and until then no other group can have that id.
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+        if let Some(group) = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
             _ = kill_process_group(group, Signal::KILL);
         }
     }

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 use gleaner_runtime::Isolated;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, kill_process_group, pidfd_open, waitid};
 use wait4::{ResUse, Wait4};
 
 use super::privilege::unprivileged;
+use super::tether::Tether;
 use super::{Failure, LINGER, Limits, check_ownership};
 
-/// How often a script is looked at on a system that has no descriptor to tell of its end.
+/// How often a script is looked at on a kernel that has no descriptor to tell of its end.
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 /// What to run. No shell reads any of it.
@@ -47,13 +48,14 @@ pub struct Ended {
 /// Runs a script that passes [`check_ownership`]. It gets no input, and its standard error is thrown away.
 ///
 /// Once this future has been polled, the script goes on whether or not it is polled again. Its whole process group is
-/// killed when it ends, when it overruns a limit, or when the future is dropped.
+/// killed when it ends, when it overruns a limit, when the future is dropped, or when the plugin is killed.
 pub async fn supervise(script: Script, limits: Limits, isolated: Isolated) -> Result<Ended, Failure> {
     let (leash, _held_until_dropped) = io::pipe().map_err(Failure::Spawn)?;
     let run = move || {
         check_ownership(&script.program)?;
-        let began = Instant::now();
+        let (began, tether) = (Instant::now(), Tether::new().map_err(Failure::Spawn)?);
         let mut child = script.start().map_err(Failure::Spawn)?;
+        tether.tie(child.id());
         let output = Watch::new(&mut child, leash).until_the_end(began + limits.time, limits);
         let took = began.elapsed();
         // Until it is reaped, no other group can have its id. It is killed by itself too, in case it has left.
@@ -92,10 +94,7 @@ struct Watch {
 impl Watch {
     fn new(child: &mut Child, leash: PipeReader) -> Self {
         let pid = Pid::from_child(child);
-        #[cfg(target_os = "linux")]
-        let end = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok();
-        #[cfg(not(target_os = "linux"))]
-        let end = None;
+        let end = pidfd_open(pid, PidfdFlags::empty()).ok();
         Self { pid, leash, stdout: child.stdout.take(), end }
     }
 
@@ -143,7 +142,6 @@ impl Watch {
 }
 
 #[cfg(test)]
-#[cfg(target_os = "linux")]
 mod tests {
     use std::fs;
     use std::path::Path;
