@@ -13,7 +13,7 @@ const DEFAULT_LIMIT: usize = 500;
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct FunctionOptions {
-    /// Refuse calls. Its answers can hold the text of queries, with any data in them.
+    /// Refuse calls.
     disabled: bool,
     /// How long the server may take. 0 means the job's `timeout`.
     timeout: Seconds,

@@ -1,5 +1,6 @@
 //! The collectors that ship with Gleaner. `nginx` is the one to copy.
 
+mod dimensions;
 mod dns_query;
 mod docker;
 mod filecheck;
@@ -7,6 +8,8 @@ mod function_options;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod httpcheck;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod masking;
 #[cfg(feature = "mysql")]
 mod mysql;
 mod nagios;

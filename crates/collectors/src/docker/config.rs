@@ -21,6 +21,14 @@ pub(crate) struct Config {
     /// Chart what each container has written. The engine must walk their files for it, which it is asked to once a
     /// minute.
     pub(super) collect_container_size: bool,
+    pub(super) functions: Functions,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Functions {
+    /// Show the arguments of each container's command. They can hold passwords.
+    pub(super) show_values: bool,
 }
 
 impl Default for Config {
@@ -30,6 +38,7 @@ impl Default for Config {
             timeout: Seconds(Duration::from_secs(2)),
             container_selector: "*".parse().expect("it is a glob"),
             collect_container_size: false,
+            functions: Functions::default(),
         }
     }
 }

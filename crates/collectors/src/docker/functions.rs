@@ -1,17 +1,18 @@
 //! The Function `container-ls`.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
-use gleaner_sdk::function::{Column, Functions, Method, Refusal, Request, Table};
+use gleaner_sdk::function::{Column, Functions, Method, Refusal, Table};
 use gleaner_sdk::net::docker::Port;
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::api::{Access, own_name};
 
 const SHORT_ID: usize = 12;
 
-pub(super) fn all(access: Access) -> Functions {
+pub(super) fn all(access: Access, shows_arguments: bool) -> Functions {
+    let list = move |access, _| list(access, shows_arguments);
     Functions::new(access, [Method::table("container-ls", "All containers, stopped ones too.", list)])
 }
 
@@ -28,11 +29,11 @@ struct Container {
     ports: Option<BTreeSet<Port>>,
 }
 
-async fn list(access: Access, _: Request) -> Result<Table, Refusal> {
+async fn list(access: Access, shows_arguments: bool) -> Result<Table, Refusal> {
     let listing = access.connect().await?.containers(None).await?;
     let mut containers: Vec<Container> = listing.items()?;
     containers.sort_by_key(|container| std::cmp::Reverse(container.created));
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
+    let now = Timestamp::now().as_second();
     let columns = [
         Column::text("container_id").tooltip("The start of the container's id").sticky(),
         Column::text("image").tooltip("The image that it was made from"),
@@ -50,7 +51,7 @@ async fn list(access: Access, _: Request) -> Result<Table, Refusal> {
         [
             it.id.get(..SHORT_ID).unwrap_or(&it.id).into(),
             it.image.into(),
-            it.command.into(),
+            if shows_arguments { it.command } else { program_of(&it.command) }.into(),
             ago(now.saturating_sub(it.created)).into(),
             it.status.into(),
             it.state.into(),
@@ -61,6 +62,10 @@ async fn list(access: Access, _: Request) -> Result<Table, Refusal> {
         ]
     });
     Ok(Table::new(columns, rows).sorted_by("created_unix"))
+}
+
+fn program_of(command: &str) -> String {
+    command.split_once(char::is_whitespace).map_or_else(|| command.to_owned(), |(program, _)| format!("{program} …"))
 }
 
 /// In the largest unit that fits twice.

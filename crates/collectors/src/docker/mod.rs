@@ -28,6 +28,7 @@ pub(crate) struct Docker {
     /// Given up after a failure, since the engine may have been replaced by another version.
     api: Option<Api>,
     selector: SimplePatterns,
+    shows_arguments: bool,
     healths: Healths,
     images: Rare<Images>,
     sizes: Option<Rare<Sizes>>,
@@ -37,7 +38,8 @@ impl Collector for Docker {
     const NAME: &str = "docker";
     const STOCK_JOBS: Option<&str> = Some("jobs: [{name: local}]");
     const CHARTS: &[&ChartSet] = &[&ENGINE, &CONTAINER];
-    const JOB_FUNCTIONS: Option<fn(&Self) -> Functions> = Some(|docker| functions::all(docker.access.clone()));
+    const JOB_FUNCTIONS: Option<fn(&Self) -> Functions> =
+        Some(|docker| functions::all(docker.access.clone(), docker.shows_arguments));
     type Config = Config;
 
     async fn new(config: Config, env: &Env, _: &mut Samples) -> Result<Self> {
@@ -45,6 +47,7 @@ impl Collector for Docker {
             access: Access::new(&config, env)?,
             api: None,
             selector: config.container_selector,
+            shows_arguments: config.functions.show_values,
             healths: Healths::default(),
             images: Rare::new("images"),
             sizes: config.collect_container_size.then(|| Rare::new("the sizes of containers")),

@@ -77,6 +77,7 @@ impl State {
                 "Image": "shop:1", "ImageID": "used", "State": state, "Status": status, "Created": name.len(),
                 "Health": (shows == Shows::InAField).then(|| json!({ "Status": health })),
                 "Labels": (name == "shy").then(|| json!({ "netdata.cloud/ignore": "Yes" })),
+                "Command": "serve --password MARK",
                 "SizeRw": if path.contains("size=1") { 4096 } else { 0 },
                 "Ports": [
                     { "PrivatePort": 443, "Type": "tcp" },
@@ -149,4 +150,12 @@ async fn the_function_lists_the_newest_first_with_its_ports() {
     assert_eq!([0, 1, 2].map(|row| &rows[row][7]), ["plain", "gone", "new"]);
     assert_eq!([&rows[0][0], &rows[0][6]], ["plainfffffff", "[::]:8080->80/tcp, 443/tcp"]);
     assert!(rows[0][3].as_str().unwrap().ends_with(" years ago"));
+}
+
+#[tokio::test]
+async fn the_function_shows_no_argument_unless_the_job_asks_for_that() {
+    for (options, want) in [("", "serve …"), ("functions: {show_values: yes}", "serve --password MARK")] {
+        let rig = Rig::new(Shows::InAField, &MIXED[..1], options).await;
+        assert_eq!(rig.job.call("docker:container-ls", None).await.body["data"][0][2], want);
+    }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Config {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Functions {
+    /// Show the strings and comments in statements, and what errors quote. They can hold passwords.
+    pub(super) show_values: bool,
     pub(super) top_queries: TopQueries,
     pub(super) deadlock_info: FunctionOptions,
     pub(super) error_info: FunctionOptions,

@@ -31,16 +31,15 @@ pub(crate) struct Config {
     pub(super) query_time_histogram: Vec<f64>,
     /// Logs in with a token from a cloud, in place of the password.
     pub(super) cloud_auth: CloudAuth,
-    /// The Functions.
     pub(super) functions: Functions,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Functions {
-    /// The Function `top-queries`.
+    /// Show the strings and comments in statements, and what errors quote. They can hold passwords.
+    pub(super) show_values: bool,
     pub(super) top_queries: TopQueries,
-    /// The Function `running-queries`.
     pub(super) running_queries: FunctionOptions,
 }
 

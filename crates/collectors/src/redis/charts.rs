@@ -2,19 +2,13 @@
 
 use gleaner_sdk::charts::{Chart, ChartSet, Dimension, Kind};
 
+use crate::dimensions::{counter, gauge};
+
 pub(super) static SERVER: ChartSet =
     ChartSet::new(|| [traffic(), memory(), replication(), persistence(), commands(), keyspace()].concat());
 
 /// What a fraction is multiplied by.
 pub(super) const PRECISION: i32 = 1000;
-
-fn gauge(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::gauge(key).named(name)
-}
-
-fn counter(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::counter(key).named(name)
-}
 
 fn traffic() -> Vec<Chart> {
     vec![

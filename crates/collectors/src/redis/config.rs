@@ -24,14 +24,12 @@ pub(crate) struct Config {
     pub(super) ping_samples: u16,
     #[serde(flatten)]
     pub(super) tls: TlsOptions,
-    /// The Functions.
     pub(super) functions: FunctionsConfig,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct FunctionsConfig {
-    /// The Function `top-queries`.
     pub(super) top_queries: TopQueries,
 }
 

@@ -1,9 +1,9 @@
 //! From the text of `INFO` to the charts.
 
 use std::collections::BTreeMap;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use gleaner_sdk::charts::Charts;
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::charts::PRECISION;
@@ -57,6 +57,8 @@ pub(super) fn stage_server(info: &str, history: &mut History, charts: &mut Chart
             "master_link_status" => derived.is_linked = Some(value == "up"),
             // It is -1 if the link was never up.
             "master_link_down_since_seconds" => derived.down_for = number.filter(|&seconds| seconds >= 0),
+            // It is -1 while the link is down.
+            "master_last_io_seconds_ago" => set(number.filter(|&seconds| seconds >= 0)),
             "server_time_usec" => derived.server_time = number.map(|micros| micros / 1_000_000),
             "rdb_last_save_time" => derived.saved_at = number,
             "keyspace_hits" => derived.hits = number,
@@ -101,7 +103,7 @@ impl Derived {
         }
         if let Some(saved_at) = self.saved_at {
             // Before Redis 6.2 the server does not say what time it is.
-            let local_time = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
+            let local_time = || Timestamp::now().as_second();
             charts.set("last_bgsave_time", self.server_time.unwrap_or_else(local_time).saturating_sub(saved_at));
         }
         if let Some(is_up) = self.is_linked {

@@ -14,6 +14,10 @@ const MOST_ENTRIES: usize = 10_000;
 const MAX_REPLY: usize = 64 << 20;
 const MAX_COMMAND: usize = 4096;
 
+/// The commands that can carry a password, and parts of the words after which it comes. Older servers log it.
+const WITH_PASSWORDS: [&str; 6] = ["acl", "auth", "config", "hello", "migrate", "sentinel"];
+const BEFORE_PASSWORDS: [&str; 3] = ["auth", "pass", "setuser"];
+
 #[derive(Default)]
 pub(super) struct Entry {
     pub(super) id: i64,
@@ -61,20 +65,23 @@ async fn entry(connection: &mut Connection) -> Result<Entry> {
 }
 
 async fn command(connection: &mut Connection, words: usize) -> Result<(String, String)> {
-    let (mut name, mut command) = (String::new(), String::new());
+    let (mut name, mut command, mut is_secret) = (String::new(), String::new(), false);
     for position in 0..words {
         let Item::Text(word) = connection.item().await? else { return Err(Error::new(NotResp)) };
         let word = String::from_utf8_lossy(word);
         if position == 0 {
-            (name, command) = (word.to_string(), word.into());
-        } else if name.eq_ignore_ascii_case("auth") {
-            // Before Redis 6 the log has passwords, ours included.
-            command.push_str(" (redacted)");
+            (name, command) = (word.to_string(), word.to_string());
         } else {
-            command.extend([" ", &word]);
+            command.extend([" ", if is_secret { "(redacted)" } else { &word }]);
         }
+        is_secret |= precedes_a_password(&name, &word);
     }
     Ok((name, Quote::shorten(&command, MAX_COMMAND)))
+}
+
+fn precedes_a_password(command: &str, word: &str) -> bool {
+    WITH_PASSWORDS.iter().any(|name| name.eq_ignore_ascii_case(command))
+        && BEFORE_PASSWORDS.iter().any(|part| word.to_ascii_lowercase().contains(part))
 }
 
 async fn skip(connection: &mut Connection, mut items: usize) -> Result<()> {

@@ -198,6 +198,30 @@ async fn the_slow_log_is_sorted_and_cut_whatever_the_age_of_the_server() {
 }
 
 #[tokio::test]
+async fn the_slow_log_shows_no_password() {
+    for (command, want) in [
+        ("HELLO 3 AUTH ann MARK", "HELLO 3 AUTH (redacted) (redacted)"),
+        ("config set requirepass MARK", "config set requirepass (redacted)"),
+        ("ACL SETUSER ann >MARK", "ACL SETUSER (redacted) (redacted)"),
+        ("MIGRATE h 1 k 0 9 AUTH MARK", "MIGRATE h 1 k 0 9 AUTH (redacted)"),
+        ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 1"),
+        ("SET author ann", "SET author ann"),
+    ] {
+        let words = String::from_utf8(resp::command(&Vec::from_iter(command.split(' ')))).unwrap();
+        let server = server(&[("SLOWLOG", &format!("*1\r\n*4\r\n:1\r\n:1\r\n:1\r\n{words}"))]).await;
+        let job = start(&server, "").await.unwrap();
+        assert_eq!(job.call("redis:top-queries", None).await.body["data"][0][2], want);
+    }
+}
+
+#[tokio::test]
+async fn a_replica_that_is_cut_off_has_no_time_since_it_heard() {
+    let server = Puppet::answering(script(&REPLICA.replace(":up", ":down").replace(":3", ":-1"), &[])).await;
+    let job = start(&server, "").await.unwrap();
+    assert_eq!(values(&job, &["master_last_"]), ["master_last_status/up=0", "master_last_status/down=1"]);
+}
+
+#[tokio::test]
 async fn a_call_that_cannot_be_answered_says_why() {
     for (options, reply, code, words) in [
         ("{disabled: yes}", "*0\r\n", 503, "`functions.top_queries.disabled`"),

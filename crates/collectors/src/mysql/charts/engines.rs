@@ -2,7 +2,8 @@
 
 use gleaner_sdk::charts::{Chart, Kind};
 
-use super::{counter, families, gauge};
+use super::families;
+use crate::dimensions::{counter, gauge};
 
 pub(super) fn innodb() -> Vec<Chart> {
     families([

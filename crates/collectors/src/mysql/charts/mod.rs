@@ -5,7 +5,7 @@ mod replication;
 mod server;
 mod users;
 
-use gleaner_sdk::charts::{Chart, ChartSet, Dimension};
+use gleaner_sdk::charts::{Chart, ChartSet};
 
 pub(super) const ALL: &[&ChartSet] = &[&SERVER, &PROCESSES, &GALERA, &REPLICA, &USER];
 
@@ -34,12 +34,4 @@ const NOT_IN_IDS: &[char] = &[' ', '.', '\\'];
 fn families<const N: usize>(families: [(&'static str, Vec<Chart>); N]) -> Vec<Chart> {
     let each = |(family, charts): (_, Vec<Chart>)| charts.into_iter().map(move |chart| chart.family(family));
     families.into_iter().flat_map(each).collect()
-}
-
-fn gauge(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::gauge(key).named(name)
-}
-
-fn counter(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::counter(key).named(name)
 }

@@ -2,7 +2,8 @@
 
 use gleaner_sdk::charts::{Chart, Kind};
 
-use super::{CLUSTER_STATES, NODE_STATES, counter, families, gauge};
+use super::{CLUSTER_STATES, NODE_STATES, families};
+use crate::dimensions::{counter, gauge};
 
 pub(super) fn replica() -> Vec<Chart> {
     families([(

@@ -2,7 +2,8 @@
 
 use gleaner_sdk::charts::{Chart, Dimension, Kind};
 
-use super::{counter, families};
+use super::families;
+use crate::dimensions::counter;
 
 pub(super) fn user() -> Vec<Chart> {
     families([

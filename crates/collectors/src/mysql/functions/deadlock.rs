@@ -3,6 +3,7 @@
 use gleaner_sdk::function::{Column, ColumnKind, Filter, Refusal, Summary, Table, Transform, Value};
 
 use super::granted;
+use crate::masking::Mask;
 use crate::mysql::client::Connection;
 use crate::mysql::sources::INNODB_REPORT;
 
@@ -27,7 +28,7 @@ struct Transaction<'a> {
     held: Option<&'a str>,
 }
 
-pub(super) async fn answer(mut connection: Connection) -> Result<Table, Refusal> {
+pub(super) async fn answer(mut connection: Connection, mask: Mask) -> Result<Table, Refusal> {
     let rows = granted(connection.query(INNODB_REPORT).await?, "PROCESS ON *.*")?;
     let report = String::from_iter(rows.pick(["Status"]).map(|[report]| report.text()));
     let deadlock = Deadlock::find(&report).unwrap_or_default();
@@ -44,7 +45,7 @@ pub(super) async fn answer(mut connection: Connection) -> Result<Table, Refusal>
             format!("{id}:{place}").into(),
             milliseconds.into(),
             (deadlock.victim == Some(place)).to_string().into(),
-            transaction.query.into(),
+            mask.statement(transaction.query).into(),
             lock.and_then(database).into(),
             lock.and_then(mode).into(),
             status.into(),

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use gleaner_sdk::function::{Column, Filter, Refusal, Summary, Table, Transform, Value};
 
-use super::{Setup, instrumented, statement_key, text};
+use super::{Setup, instrumented, statement_key, text, text_by};
+use crate::masking::Mask;
 use crate::mysql::client::Connection;
 
 /// How many of the latest failures are looked at.
@@ -19,9 +20,9 @@ pub(super) struct Failure {
     pub(super) cause: [Value; 3],
 }
 
-pub(super) async fn answer(mut connection: Connection) -> Result<Table, Refusal> {
+pub(super) async fn answer(mut connection: Connection, mask: Mask) -> Result<Table, Refusal> {
     let setup = Setup::read(&mut connection).await?;
-    let failures = latest(&mut connection, &setup).await?.ok_or_else(|| {
+    let failures = latest(&mut connection, &setup, mask).await?.ok_or_else(|| {
         Refusal::new(
             503,
             "the server keeps no history of statements; in `performance_schema.setup_consumers`, enable \
@@ -53,7 +54,11 @@ pub(super) fn cause_columns() -> [Column; 3] {
 }
 
 /// The newest first. Gives `None` if the server keeps no history.
-pub(super) async fn latest(connection: &mut Connection, setup: &Setup) -> Result<Option<Vec<Failure>>, Refusal> {
+pub(super) async fn latest(
+    connection: &mut Connection,
+    setup: &Setup,
+    mask: Mask,
+) -> Result<Option<Vec<Failure>>, Refusal> {
     let is_fed = setup.has(&["global_instrumentation", "thread_instrumentation", "events_statements_current"]);
     // The short one forgets a connection's statements when that closes.
     let histories = ["events_statements_history_long", "events_statements_history"];
@@ -66,12 +71,17 @@ pub(super) async fn latest(connection: &mut Connection, setup: &Setup) -> Result
     let columns = ["DIGEST", "CURRENT_SCHEMA", "QUERY_TEXT", "MYSQL_ERRNO", "RETURNED_SQLSTATE", "MESSAGE_TEXT"];
     let (mut failures, mut seen) = (Vec::new(), HashSet::new());
     for [digest, schema, query, number, state, message] in instrumented(connection, &statement).await?.pick(columns) {
+        let query = text_by(query, |query| mask.statement(query));
         // A statement that could not be parsed has no digest.
-        let name = if digest.is_null() { format!("{}:{}", number.text(), query.text()).into() } else { digest.text() };
+        let name = if digest.is_null() {
+            format!("{}:{}", number.text(), query.as_str().unwrap_or_default()).into()
+        } else {
+            digest.text()
+        };
         let key = statement_key(&name, schema);
         if seen.insert(key.clone()) {
-            let cause = [number.number::<u32>().into(), text(state), text(message)];
-            failures.push(Failure { key, query: text(query), schema: text(schema), cause });
+            let cause = [number.number::<u32>().into(), text(state), text_by(message, |it| mask.message(it))];
+            failures.push(Failure { key, query, schema: text(schema), cause });
         }
     }
     Ok(Some(failures))

@@ -14,9 +14,12 @@ use super::Job;
 use super::client::{Cell, Connection, Reply, Rows};
 use super::server::Server;
 use crate::function_options::FunctionOptions;
+use crate::masking::{Dialect, Mask};
 
 /// The seconds after which the dashboard asks again.
 const REFRESH: u32 = 10;
+
+const DIALECT: Dialect = Dialect { name_quote: '`', line_comments: &["#", "-- ", "--\t"], has_dollar_quotes: false };
 
 /// Each call logs in anew, so that it never holds up a collection. Calls take turns, so a job has two connections at
 /// most.
@@ -38,7 +41,7 @@ pub(super) fn of(job: &Arc<Job>, server: &Server) -> Functions {
 
 async fn top_queries(calls: Arc<Calls>, request: Request) -> Result<Table, Refusal> {
     let options = &calls.job.config.functions.top_queries;
-    let answer = |connection| top_queries::answer(connection, &request, options.limit());
+    let answer = |connection, mask| top_queries::answer(connection, mask, &request, options.limit());
     calls.answer(&options.function, "top_queries", answer).await
 }
 
@@ -55,11 +58,12 @@ impl Calls {
         &self,
         options: &FunctionOptions,
         key: &str,
-        answer: impl FnOnce(Connection) -> F,
+        answer: impl FnOnce(Connection, Mask) -> F,
     ) -> Result<Table, Refusal> {
         let timeout = options.admit(key, self.job.config.timeout.0)?;
         let _turn = self.turn.lock().await;
-        let work = async { answer(self.job.connect().await.map_err(|error| Refusal::new(503, error))?).await };
+        let mask = Mask { dialect: &DIALECT, show_values: self.job.config.functions.show_values };
+        let work = async { answer(self.job.connect().await.map_err(|error| Refusal::new(503, error))?, mask).await };
         within(timeout, async { Ok(work.await) }).await.map_err(|_| {
             Refusal::new(504, format!("the server took longer than {timeout:?}; raise `functions.{key}.timeout`"))
         })?
@@ -108,5 +112,9 @@ fn statement_key(digest: &str, schema: Cell<'_>) -> String {
 }
 
 fn text(cell: Cell<'_>) -> Value {
-    if cell.is_null() { Value::Null } else { cell.text().into() }
+    text_by(cell, str::to_owned)
+}
+
+fn text_by(cell: Cell<'_>, change: impl FnOnce(&str) -> String) -> Value {
+    if cell.is_null() { Value::Null } else { change(&cell.text()).into() }
 }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use gleaner_sdk::function::{Choice, Column, ColumnKind, Order, Parameter, Refusal, Request, Summary, Table, Value};
 
-use super::{Setup, errors, instrumented, statement_key, text};
+use super::{Setup, errors, instrumented, statement_key, text, text_by};
+use crate::masking::Mask;
 use crate::mysql::client::{Cell, Connection};
 use crate::mysql::server::{Flavour, Server, Version};
 
@@ -29,6 +30,8 @@ struct Field {
 enum Kind {
     Key,
     Query,
+    /// A statement as a client sent it.
+    Sample,
     Text,
     Count(Summary),
     Time(Summary),
@@ -73,7 +76,7 @@ fn fields() -> [Field; FIELDS] {
         since(3,  shown("p95Time",     "QUANTILE_95",             Time(Max), "Time within which 95% of runs ended")),
         since(3,  shown("p99Time",     "QUANTILE_99",             Time(Max), "Time within which 99% of runs ended")),
         since(3,  extra("p999Time",    "QUANTILE_999",            Time(Max), "Time within which 99.9% of runs ended")),
-        since(3,  extra("sampleQuery", "QUERY_SAMPLE_TEXT",       Text,      "One run, with its values")),
+        since(3,  extra("sampleQuery", "QUERY_SAMPLE_TEXT",       Sample,    "One run, as it was written")),
         since(3,  extra("sampleSeen",  "QUERY_SAMPLE_SEEN",       Text,      "When that run took place")),
         since(3,  extra("sampleTime",  "QUERY_SAMPLE_TIMER_WAIT", Time(Max), "Time of that run")),
         since(28, shown("cpuTime",     "SUM_CPU_TIME",            Time(Sum), "CPU time of all runs")),
@@ -91,7 +94,7 @@ impl Field {
         let column = match self.kind {
             Kind::Key => Column::text(self.id).unique_key(),
             Kind::Query => Column::text(self.id).sticky().full_width(),
-            Kind::Text => Column::text(self.id),
+            Kind::Sample | Kind::Text => Column::text(self.id),
             Kind::Count(summary) => Column::integer(self.id).summary(summary),
             Kind::Time(summary) => {
                 Column::new(self.id, ColumnKind::Duration).units("milliseconds").decimal_points(2).summary(summary)
@@ -100,9 +103,10 @@ impl Field {
         if self.is_shown && self.is_in(server) { column } else { column.hidden() }.tooltip(self.about)
     }
 
-    fn value(&self, cell: Cell<'_>) -> Value {
+    fn value(&self, cell: Cell<'_>, mask: Mask) -> Value {
         match self.kind {
             Kind::Key | Kind::Query | Kind::Text => text(cell),
+            Kind::Sample => text_by(cell, |it| mask.statement(it)),
             Kind::Count(_) => cell.number::<u64>().into(),
             Kind::Time(_) => cell.number::<f64>().map(|time| time / PICOSECONDS_PER_MILLISECOND).into(),
         }
@@ -119,14 +123,19 @@ pub(super) fn orders(server: &Server) -> Parameter {
     Parameter::select(Parameter::SORT, "Rank by", choices).help("What decides which statements are listed.")
 }
 
-pub(super) async fn answer(mut connection: Connection, request: &Request, limit: usize) -> Result<Table, Refusal> {
+pub(super) async fn answer(
+    mut connection: Connection,
+    mask: Mask,
+    request: &Request,
+    limit: usize,
+) -> Result<Table, Refusal> {
     let setup = Setup::read(&mut connection).await?;
     if !setup.has(&["global_instrumentation", "statements_digest"]) {
         let advice = "the server keeps no digests; in `performance_schema.setup_consumers`, enable `statements_digest`";
         return Err(Refusal::new(503, advice));
     }
     // The ranking is of use to an account that may not read the history.
-    let failures = errors::latest(&mut connection, &setup).await.ok().flatten();
+    let failures = errors::latest(&mut connection, &setup, mask).await.ok().flatten();
     let causes = failures.map(|all| all.into_iter().map(|it| (it.key, it.cause)).collect::<HashMap<_, _>>());
 
     let fields = fields();
@@ -145,7 +154,7 @@ pub(super) async fn answer(mut connection: Connection, request: &Request, limit:
             Some(None) => ("no_data", Default::default()),
             None => ("not_enabled", Default::default()),
         };
-        let mut own = array::from_fn(|at| fields[at].value(cells[at]));
+        let mut own = array::from_fn(|at| fields[at].value(cells[at], mask));
         own[0] = key.into();
         // One row sums up the statements for which the table had no room.
         if digest.is_null() {

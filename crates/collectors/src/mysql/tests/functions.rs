@@ -159,3 +159,20 @@ async fn each_function_has_its_own_switch_and_timeout() {
     assert!(answer.code == 504 && answer.body.to_string().contains("45s"), "{answer:?}");
     assert_eq!(job.call("mysql:top-queries", None).await.code, 200);
 }
+
+#[tokio::test]
+async fn no_function_shows_a_string_unless_the_job_asks_for_that() {
+    let mock = instrumented("8.4.3").await;
+    mock.on("_history", rows(&[HISTORY[0], "~|~|SET PASWORD 'MARK'|1064|42000|near ''MARK'' at line 1"]))
+        .on("by_digest", rows(&["DIGEST|QUERY_SAMPLE_TEXT", "d1|DO 'MARK'"]))
+        .on("INNODB", rows(&["Status", &DEADLOCK.replace("size = 2", "pin = 'MARK'")]))
+        .on("UNIX_TIMESTAMP", rows(&["epoch", "1"]));
+    for show_values in [false, true] {
+        let options = if show_values { "\nfunctions: {show_values: yes}" } else { "" };
+        let job = mock.job(options).await.unwrap();
+        for name in ["top-queries", "error-info", "deadlock-info"] {
+            let body = job.call(&format!("mysql:{name}"), None).await.body.to_string();
+            assert_eq!((body.contains("MARK"), body.contains("'?'")), (show_values, !show_values), "{name}");
+        }
+    }
+}

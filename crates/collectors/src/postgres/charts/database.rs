@@ -3,7 +3,8 @@
 use gleaner_sdk::charts::Kind::{Area, Stacked};
 use gleaner_sdk::charts::{Algorithm, Chart, ChartSet, Dimension};
 
-use super::{chart, counter, gauge};
+use super::chart;
+use crate::dimensions::{counter, gauge};
 
 pub(in crate::postgres) static DATABASE: ChartSet = ChartSet::new(database).per(&["database"]).at(40);
 /// Only a standby has them.

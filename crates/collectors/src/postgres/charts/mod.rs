@@ -4,7 +4,7 @@ mod database;
 mod server;
 mod table;
 
-use gleaner_sdk::charts::{Chart, Charts, Dimension};
+use gleaner_sdk::charts::{Chart, Charts};
 
 pub(super) use self::database::{CONFLICTS, DATABASE, LOCK_MODES};
 pub(super) use self::server::{CHORES, RELATION_KINDS, SERVER, SLOT, STANDBY, STATES};
@@ -32,12 +32,4 @@ impl Stage for Charts<'_> {
 /// `context` lacks the module's name.
 fn chart(id: String, context: &str, family: &'static str, units: &'static str, title: &'static str) -> Chart {
     Chart::new(id, format!("postgres.{context}"), units).family(family).title(title)
-}
-
-fn gauge(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::gauge(key).named(name)
-}
-
-fn counter(key: &'static str, name: &'static str) -> Dimension {
-    Dimension::counter(key).named(name)
 }

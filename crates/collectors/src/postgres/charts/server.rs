@@ -3,7 +3,8 @@
 use gleaner_sdk::charts::Kind::{Area, Stacked};
 use gleaner_sdk::charts::{Chart, ChartSet, Dimension};
 
-use super::{chart, counter, gauge};
+use super::chart;
+use crate::dimensions::{counter, gauge};
 
 pub(in crate::postgres) static SERVER: ChartSet = ChartSet::new(server);
 pub(in crate::postgres) static STANDBY: ChartSet = ChartSet::new(standby).per(&["application"]).at(30);

@@ -3,7 +3,8 @@
 use gleaner_sdk::charts::Kind::Stacked;
 use gleaner_sdk::charts::{Chart, ChartSet, Dimension};
 
-use super::{chart, counter, gauge};
+use super::chart;
+use crate::dimensions::{counter, gauge};
 
 pub(in crate::postgres) static TABLE: ChartSet =
     ChartSet::new(table).per(&["database", "schema", "table"]).labelled(&["parent_table"]).at(70);

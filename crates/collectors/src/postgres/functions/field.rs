@@ -2,6 +2,7 @@
 
 use gleaner_sdk::function::{Choice, Column, ColumnKind, Order, Parameter, Table, Value};
 
+use crate::masking::Mask;
 use crate::postgres::client::{Row, Rows};
 
 /// The characters of a query that are shown.
@@ -15,19 +16,36 @@ pub(super) struct Field {
     expression: String,
     kind: ColumnKind,
     column: Column,
+    /// How a text that a client has had a hand in is masked.
+    masking: Option<fn(Mask, &str) -> String>,
 }
 
 impl Field {
     fn new(kind: ColumnKind, id: &'static str, sources: &'static str, tooltip: &str) -> Self {
-        Self { id, sources, expression: "{}".to_owned(), kind, column: Column::new(id, kind).tooltip(tooltip) }
+        Self {
+            id,
+            sources,
+            expression: "{}".to_owned(),
+            kind,
+            column: Column::new(id, kind).tooltip(tooltip),
+            masking: None,
+        }
     }
 
     pub(super) fn text(id: &'static str, sources: &'static str, tooltip: &str) -> Self {
         Self::new(ColumnKind::String, id, sources, tooltip)
     }
 
+    pub(super) fn statement(id: &'static str, sources: &'static str, tooltip: &str) -> Self {
+        Self { masking: Some(Mask::statement), ..Self::long_text(id, sources, tooltip) }
+    }
+
+    pub(super) fn message(id: &'static str, sources: &'static str, tooltip: &str) -> Self {
+        Self { masking: Some(Mask::message), ..Self::long_text(id, sources, tooltip) }
+    }
+
     /// Text of any length, which is cut on the server.
-    pub(super) fn long_text(id: &'static str, sources: &'static str, tooltip: &str) -> Self {
+    fn long_text(id: &'static str, sources: &'static str, tooltip: &str) -> Self {
         Self::text(id, sources, tooltip).by(&format!("left({{}}::text, {MAX_QUERY})")).with(Column::full_width)
     }
 
@@ -55,10 +73,11 @@ impl Field {
         self.with(Column::hidden)
     }
 
-    fn cell(&self, row: Row<'_>) -> Value {
-        match self.kind {
-            ColumnKind::String => row.text(self.id).into(),
-            ColumnKind::Duration => row.text(self.id).and_then(|text| text.parse::<f64>().ok()).into(),
+    fn cell(&self, row: Row<'_>, mask: Mask) -> Value {
+        match (self.kind, self.masking) {
+            (_, Some(masking)) => row.text(self.id).map(|text| masking(mask, &text)).into(),
+            (ColumnKind::String, None) => row.text(self.id).into(),
+            (ColumnKind::Duration, None) => row.text(self.id).and_then(|text| text.parse::<f64>().ok()).into(),
             _ => row.number(self.id).into(),
         }
     }
@@ -88,12 +107,12 @@ impl<const N: usize> Selection<N> {
     }
 
     /// A field that the view lacks is hidden and empty.
-    pub(super) fn table(&self, rows: &Rows) -> Table {
+    pub(super) fn table(&self, rows: &Rows, mask: Mask) -> Table {
         let columns = self.fields.each_ref().map(|Field { id, column, .. }| match self.expression(id) {
             Some(_) => column.clone(),
             None => column.clone().hidden(),
         });
-        Table::new(columns, rows.iter().map(|row| self.fields.each_ref().map(|field| field.cell(row))))
+        Table::new(columns, rows.iter().map(|row| self.fields.each_ref().map(|field| field.cell(row, mask))))
     }
 }
 

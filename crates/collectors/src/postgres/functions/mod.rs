@@ -11,9 +11,12 @@ use gleaner_sdk::function::{Functions, Method};
 
 use super::client::Session;
 use super::config;
+use crate::masking::{Dialect, Mask};
 
 /// The seconds after which the dashboard asks again.
 const UPDATE_EVERY: u32 = 10;
+
+const DIALECT: Dialect = Dialect { name_quote: '"', line_comments: &["--"], has_dollar_quotes: true };
 
 /// What a call has of its job. It uses the job's own connection, and so works when the server takes no more.
 #[derive(Clone)]
@@ -21,6 +24,12 @@ pub(super) struct Job {
     pub(super) session: Arc<Session>,
     pub(super) options: config::Functions,
     pub(super) timeout: Duration,
+}
+
+impl Job {
+    fn mask(&self) -> Mask {
+        Mask { dialect: &DIALECT, show_values: self.options.show_values }
+    }
 }
 
 pub(super) fn of(job: Job) -> Functions {

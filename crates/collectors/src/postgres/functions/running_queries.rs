@@ -27,7 +27,7 @@ async fn answer(job: Job, request: Request) -> Result<Table, Refusal> {
 ORDER BY \"{order}\" DESC NULLS LAST LIMIT {MAX_ROWS}",
         selection.list()
     );
-    Ok(selection.table(&job.session.fetch(&statement, timeout).await?).sorted_by(order))
+    Ok(selection.table(&job.session.fetch(&statement, timeout).await?, job.mask()).sorted_by(order))
 }
 
 fn fields() -> [Field; 23] {
@@ -36,7 +36,7 @@ fn fields() -> [Field; 23] {
         Field::milliseconds("durationMs", "query_start", "How long the query has been running")
             .by("date_part('epoch', clock_timestamp() - {}) * 1000")
             .with(|it| it.summary(Summary::Max)),
-        Field::long_text("query", "query", "The query's text").with(|it| it.sticky().wrap().unsortable()),
+        Field::statement("query", "query", "The query's text").with(|it| it.sticky().wrap().unsortable()),
         Field::text("datname", "datname", "The database"),
         Field::text("usename", "usename", "The role that logged in"),
         Field::text("applicationName", "application_name", "What the client calls itself"),

@@ -41,7 +41,7 @@ async fn answer(job: Job, request: Request) -> Result<Table, Refusal> {
     let order = order.ok_or_else(|| Refusal::new(400, format!("only `pg_stat_monitor` can rank by `{choice}`")))?;
     let (list, limit) = (selection.list(), options.limit());
     let statement = format!("SELECT {list} FROM {view} s ORDER BY {order} DESC NULLS LAST LIMIT {limit}");
-    Ok(with_charts(selection.table(&job.session.fetch(&statement, timeout).await?)).sorted_by(choice))
+    Ok(with_charts(selection.table(&job.session.fetch(&statement, timeout).await?, job.mask())).sorted_by(choice))
 }
 
 fn with_charts(table: Table) -> Table {
@@ -90,7 +90,7 @@ fn fields() -> [Field; 54] {
         text("queryid", "queryid", "The hash by which the server tells statements apart")
             .with(Column::unique_key)
             .hidden(),
-        Field::long_text("query", "query", "The statement, with its constants replaced").with(Column::sticky),
+        Field::statement("query", "query", "The statement, with its constants replaced").with(Column::sticky),
         text("database", "dbid", "The database").by("(SELECT datname FROM pg_database WHERE oid = {})"),
         text("user", "userid", "The role that ran it").by("pg_get_userbyid({})"),
         count("calls", "calls", "How often it has run"),
@@ -136,13 +136,13 @@ fn fields() -> [Field; 54] {
         text("applicationName", "application_name", "What the client calls itself"),
         text("clientIp", "client_ip", "The client's address").hidden(),
         text("cmdType", "cmd_type_text", "The kind of statement").with(|it| it.visualization(Visualization::Pill)),
-        text("comments", "comments", "The comments in it").hidden(),
+        Field::statement("comments", "comments", "The comments in it").hidden(),
         text("relations", "relations", "The tables that it uses").by("array_to_string({}, ', ')").hidden(),
         time("cpuUserTime", "cpu_user_time", "CPU time in user mode").hidden(),
         time("cpuSysTime", "cpu_sys_time", "CPU time in the kernel").hidden(),
         count("elevel", "elevel", "How severe its error was").with(|it| it.summary(Summary::Max)).hidden(),
         text("sqlcode", "sqlcode", "The SQLSTATE of its error").hidden(),
-        Field::long_text("message", "message", "The text of its error").hidden(),
+        Field::message("message", "message", "The text of its error").hidden(),
         text("bucketStartTime", "bucket_start_time", "The start of the period that the row covers").hidden(),
     ]
 }

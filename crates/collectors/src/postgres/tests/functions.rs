@@ -46,3 +46,19 @@ async fn a_job_for_functions_only_reads_no_statistics() {
     assert_eq!(mock.job("", "").await.unwrap().functions().len(), 2);
     assert_eq!((mock.asked(""), mock.asked(SETTINGS)), (1, 1));
 }
+
+#[tokio::test]
+async fn no_function_shows_a_string_unless_the_job_asks_for_that() {
+    let mock = server().await;
+    mock.rows(EXTENSION, "attname|view\ntotal_time|x.v");
+    mock.rows("FROM x.v s", "query|comments|message\nALTER ROLE a PASSWORD 'MARK'|/* MARK */|no \"MARK\"");
+    mock.rows("'pg_stat_activity'::regclass", "attname|sees_all_sessions\nquery|t");
+    mock.rows("FROM pg_stat_activity s", "query\nSELECT $$MARK$$");
+    for (options, show_values) in [("", false), ("functions: {show_values: yes}", true)] {
+        let job = mock.job("", options).await.unwrap();
+        for name in ["top-queries", "running-queries"] {
+            let body = job.call(&format!("postgres:{name}"), None).await.body.to_string();
+            assert_eq!((body.contains("MARK"), body.contains("'?'")), (show_values, !show_values), "{name}");
+        }
+    }
+}
