@@ -1,6 +1,8 @@
 """httpcheck over TLS and HTTP's other options. Its outcomes are in test_checks.py."""
 
+import resource
 import shutil
+import time
 
 import pytest
 from authority import Authority, serving
@@ -47,3 +49,15 @@ def test_a_password_that_is_turned_down_is_read_again(agent, serve, tmp_path):
     secret.write_text("second-glaze")
     site.routes["/"] = Reply(status=401)
     agent.wait(lambda: site.requests[-1].headers["X-Key"] == "second-glaze", "the new secret")
+
+
+@pytest.mark.departs("D28")
+def test_a_lack_of_descriptors_is_not_blamed_on_the_site(agent, serve):
+    reads(watch(agent, serve({"/": "well"}).url(), headers={"Connection": "close"}), STATUS, {"success": 1})
+    limits = resource.prlimit(agent.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(agent.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    agent.wait(lambda: "Too many open files" in agent.log, "the failure")
+    time.sleep(0.5)
+    resource.prlimit(agent.process.pid, resource.RLIMIT_NOFILE, limits)
+    chart = agent.chart(STATUS, len(agent.chart(STATUS).samples) + 1)
+    assert {sample.values["success"] for sample in chart.samples} == {1}

@@ -1,6 +1,7 @@
 //! What the tests of all collectors share.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use gleaner_sdk::bench::{Bench, Server};
 use gleaner_sdk::config::Node;
@@ -34,5 +35,30 @@ impl Target {
 
     pub(crate) async fn job<C: Collector>(&self, options: &str) -> Result<Bench> {
         Bench::start(&Module::of::<C>(), &self.options(options), &self.env).await
+    }
+}
+
+/// Moves the clock on. It runs again afterwards, or it would skip the waits for real sockets too.
+pub(crate) async fn skip(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
+/// Somewhere to run jobs whose targets the test provides.
+pub(crate) struct Place {
+    pub(crate) env: Env,
+    _owner: Owner,
+}
+
+impl Place {
+    pub(crate) fn new() -> Self {
+        let owner = Owner::attach("test").unwrap();
+        Self { env: Bench::env(&owner.context()), _owner: owner }
+    }
+
+    /// A job with these options in YAML.
+    pub(crate) async fn job<C: Collector>(&self, options: &str) -> Result<Bench> {
+        Bench::start(&Module::of::<C>(), &Node::from_yaml(options.as_bytes())?, &self.env).await
     }
 }

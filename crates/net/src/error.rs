@@ -8,9 +8,15 @@ use std::time::Duration;
 use std::{fmt, io, iter};
 
 use http::StatusCode;
+use rustix::io::Errno;
 
 use crate::tls::HandshakeError;
 use crate::{RedactedUrl, TlsNames};
+
+/// Whether this process or machine has run out of descriptors or memory, which says nothing of a target.
+pub fn is_shortage(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM))
+}
 
 /// A client could not be built, or an exchange failed. The message is complete, and safe to show.
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +87,11 @@ impl Error {
     /// Whether a file that an option names is at fault, and not the target.
     pub fn is_about_a_file(&self) -> bool {
         matches!(self.cause(), Cause::File { .. })
+    }
+
+    /// Whether the target was never asked, because of a [shortage](is_shortage).
+    pub fn is_shortage(&self) -> bool {
+        matches!(self.cause(), Cause::Lookup(_, error) | Cause::Connect(_, error) | Cause::Socket(error) if is_shortage(error))
     }
 
     /// What happened, without the address and the advice: for a request that no option of the job describes.

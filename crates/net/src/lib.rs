@@ -49,7 +49,7 @@ pub use blocking::{Blocking, Paths};
 pub use body::Extent;
 pub use client::HttpClient;
 pub use connector::Connector;
-pub use error::Error;
+pub use error::{Error, is_shortage};
 pub use file::{read_small_file, stream_file};
 pub use net::Net;
 pub use options::{HttpOptions, TlsNames, TlsOptions};

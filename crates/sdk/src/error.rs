@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use gleaner_config::Quote;
+use gleaner_net::icmp;
 
 /// The result of a collector's methods.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -54,6 +55,13 @@ impl Error {
     pub fn rejects_credentials(&self) -> bool {
         self.kind == Kind::RejectedCredentials
             || self.cause.downcast_ref().is_some_and(gleaner_net::Error::rejects_credentials)
+    }
+
+    /// Whether it tells of a [shortage](gleaner_net::is_shortage) on this machine. A check must not blame its target then.
+    pub fn is_shortage(&self) -> bool {
+        self.cause.downcast_ref().is_some_and(gleaner_net::Error::is_shortage)
+            || self.cause.downcast_ref().is_some_and(gleaner_net::is_shortage)
+            || matches!(self.cause.downcast_ref(), Some(icmp::Error::Socket(error)) if gleaner_net::is_shortage(error))
     }
 }
 

@@ -200,3 +200,14 @@ fn a_load_is_off_the_jobs_thread_and_is_tried_again_after_a_panic() {
         assert_ne!(*env.load_once(|_| std::thread::current().id()).await.unwrap(), std::thread::current().id());
     });
 }
+
+#[test]
+fn a_lack_of_descriptors_is_told_from_a_fault_of_the_target() {
+    const EMFILE: i32 = 24;
+    const ECONNREFUSED: i32 = 111;
+    for (code, want) in [(EMFILE, true), (ECONNREFUSED, false)] {
+        let cause = || std::io::Error::from_raw_os_error(code);
+        let errors = [crate::Error::from(cause()), crate::Error::new(gleaner_net::icmp::Error::Socket(cause()))];
+        assert_eq!(errors.map(|error| error.is_shortage()), [want; 2]);
+    }
+}

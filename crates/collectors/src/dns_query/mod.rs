@@ -84,6 +84,7 @@ impl Collector for DnsQuery {
                 Ok(Reply { code, took }) => charts
                     .set_state(STATES, if *code == 0 { "success" } else { "dns_error" })
                     .set("query_time", took.as_nanos() as i64),
+                Err(error) if error.is_shortage() => &mut charts,
                 Err(_) => charts.set_state(STATES, "network_error"),
             };
             complaint.update(out, format_args!("no reply from {server} to a query for {label}"), outcome.err());

@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, UdpSocket};
 
 use super::*;
-use crate::probing::testing::{Place, skip};
+use crate::testing::{Place, skip};
 
 fn query(domain: &str, record_type: RecordType) -> Query {
     Query::new(0x1234, &Name::parse(domain).unwrap(), record_type)

@@ -80,7 +80,7 @@ impl Check {
         let failed = |failure| Ok(Outcome { time, failure: Some(failure), ..Outcome::default() });
         let cut_short = match (error, answered) {
             (None, _) => None,
-            (Some(error), _) if error.is_about_a_file() => return Err(error.into()),
+            (Some(error), _) if error.is_about_a_file() || error.is_shortage() => return Err(error.into()),
             (Some(error), None) => return failed(Failure::NoAnswer(error)),
             (Some(error), _) if error.is_refused_redirect() => return failed(Failure::NoAnswer(error)),
             (Some(_), Some((_, status))) if !self.statuses.contains(&status) => return failed(Failure::Status(status)),

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::output::Threshold;
 use super::*;
-use crate::probing::testing::{Place, skip};
+use crate::testing::{Place, skip};
 
 fn config(options: &str) -> Config {
     Decoder::with_defaults(&Config::default()).decode_strict(&Node::from_yaml(options.as_bytes()).unwrap()).unwrap()

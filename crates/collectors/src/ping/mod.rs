@@ -91,6 +91,9 @@ impl Collector for Ping {
         let began = Instant::now();
         together(&mut self.hosts, |host| host.ping(&self.means, began)).await;
         for Host { name, echoes, failure, history, complaint, .. } in &mut self.hosts {
+            if let Some(shortage) = failure.take_if(|failure| failure.is_shortage()) {
+                return Err(shortage);
+            }
             history.report(echoes, self.smoothing, &mut out.charts(&HOST, &[name]));
             complaint.update(out, format_args!("echoes to {name} count as lost"), failure.take());
         }

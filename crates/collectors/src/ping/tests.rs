@@ -9,7 +9,7 @@ use gleaner_sdk::charts::reader::Reader;
 use super::address::Lookup;
 use super::*;
 use crate::probing::Network;
-use crate::probing::testing::Place;
+use crate::testing::Place;
 
 /// The live dimensions after each of these collections of five echoes, whose round trips are in milliseconds.
 fn charted(collections: &[&[u64]]) -> Vec<String> {

@@ -66,6 +66,7 @@ impl Collector for Portcheck {
                 together(&mut self.ports, |port| port.visit(&addresses, deadline)).await;
                 out.clear_note("host");
             }
+            Err(error) if error.is_shortage() => return Err(error),
             Err(error) => {
                 self.ports.iter_mut().for_each(Port::miss);
                 out.note("host", format_args!("`host` has no address: {error}"));

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use gleaner_sdk::charts::Samples;
+use gleaner_sdk::net::is_shortage;
 use tokio::time::{Instant, timeout_at};
 
 use super::charts::{TCP, TCP_STATES, UDP, UDP_STATES};
@@ -20,6 +21,7 @@ pub(super) enum Protocol {
 impl Protocol {
     fn state(self, reaction: &Reaction) -> Option<&'static str> {
         match (self, reaction) {
+            (_, Reaction::Unreached(error)) if is_shortage(error) => None,
             (Self::Tcp, Reaction::Accepted) => Some("success"),
             (Self::Tcp, Reaction::Refused | Reaction::Unreached(_)) => Some("failed"),
             (Self::Tcp, Reaction::Silent) => Some("timeout"),
@@ -120,5 +122,18 @@ impl Port {
         }
         let cause = if let Reaction::Unreached(error) = reaction { Some(error) } else { None };
         self.complaint.update(out, format_args!("cannot reach {name} port {}", self.label), cause);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::io::Errno;
+
+    use super::*;
+
+    #[test]
+    fn a_port_has_not_failed_if_there_was_no_descriptor_to_try_it_with() {
+        let state = |cause: Errno| Protocol::Tcp.state(&Reaction::Unreached(cause.into()));
+        assert_eq!([Errno::MFILE, Errno::HOSTUNREACH].map(state), [None, Some("failed")]);
     }
 }

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 use super::knock::{self, Reaction};
 use super::timed::Timed;
 use super::*;
-use crate::probing::testing::{Place, skip};
+use crate::testing::{Place, skip};
 
 /// A port that refuses connections until it listens, and that no other test can be given meanwhile.
 fn closed() -> (TcpSocket, SocketAddr) {
