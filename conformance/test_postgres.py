@@ -132,6 +132,8 @@ def test_a_primary_and_its_standby_fill_all_contexts_and_feed_the_stock_alerts(a
         reads(agent, f"{EAST}replication_slot_spare_files_count", {"wal_keep": between(0, 1), "pg_replslot_files": 0})
         reads(agent, "postgres_west.db_shop_conflicts_rate", {"conflicts": 0})
         assert "db_conflicts_rate" not in contexts(agent, EAST)
+        agent.chart(f"postgres_west.{POTS}_scans_rate")
+        assert "table_rows_count" not in contexts(agent, "postgres_west.")
         assert errors(server) + errors(standby) == []
 
 
@@ -404,7 +406,8 @@ def test_cloud_auth_logs_in_with_one_token_for_all_databases(agent, one_server, 
         "denied": {"mode": "service_principal", "mode_service_principal": principal | {"client_secret": "wrong-9953"}},
         "unfinished": {"mode": "service_principal"},
     }
-    dsn, endpoints = f"postgres://in_clear@127.0.0.1:{one_server.port}/postgres", ("authority_host", "imds_endpoint")
+    dsn = f"postgres://in_clear@127.0.0.1:{one_server.port}/postgres?sslrootcert={one_server.dir}/ca.pem"
+    endpoints = ("authority_host", "imds_endpoint")
     auth = {
         name: {"provider": "azure_ad", "azure_ad": it | dict.fromkeys(endpoints, cloud.url)}
         for name, it in logins.items()

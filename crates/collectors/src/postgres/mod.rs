@@ -64,8 +64,9 @@ impl Collector for Postgres {
 
     async fn new(config: Config, env: &Env, _: &mut Samples) -> Result<Self> {
         let timeout = config.timeout.0;
-        let dsn = Dsn::read(&config.dsn, env, timeout).await?;
-        let session = Arc::new(Session::new(dsn, env.cloud_tokens(&config.cloud_auth, AZURE_SCOPE)?, env, timeout)?);
+        let tokens = env.cloud_tokens(&config.cloud_auth, AZURE_SCOPE)?;
+        let dsn = Dsn::read(&config.dsn, tokens.is_some(), env, timeout).await?;
+        let session = Arc::new(Session::new(dsn, tokens, env, timeout)?);
         Ok(Self {
             job: Job { session, options: config.functions, timeout },
             function_only: env.function_only,

@@ -114,9 +114,13 @@ enum Invalid {
 
 impl Dsn {
     /// What `text` leaves open comes from its service, the environment and the home directory, as in other clients.
-    pub(super) async fn read(text: &Address, env: &Env, timeout: Duration) -> Result<Self> {
+    pub(super) async fn read(text: &Address, sends_token: bool, env: &Env, timeout: Duration) -> Result<Self> {
         let mut parameters = syntax::parse(text.expose()).map_err(Error::invalid_config)?;
         defaults::fill(&mut parameters, env, timeout).await?;
+        // A cloud's token is sent as it is, and is good for other servers too.
+        if sends_token && parameters.get("sslmode").is_none_or(String::is_empty) {
+            parameters.insert("sslmode".to_owned(), "verify-full".to_owned());
+        }
         Self::from(parameters).map_err(Error::invalid_config)
     }
 

@@ -129,11 +129,24 @@ async fn the_text_goes_before_its_service_and_that_before_the_environment() {
     let variable = move |name: &str| variables.iter().find(|it| it.0 == name).map(|it| it.1.clone());
     let env = Env { shared: Arc::new(Shared::new(Vec::new(), variable)), ..Bench::env(&owner.context()) };
 
-    let dsn = Dsn::read(&"service=kiln user=bob".into(), &env, Duration::ZERO).await.unwrap();
+    let dsn = Dsn::read(&"service=kiln user=bob".into(), false, &env, Duration::ZERO).await.unwrap();
     assert_eq!(gist(&dsn), "bob||mill 7|bob");
     assert!(dsn.passfile.ends_with("/.pgpass") && dsn.tls.tls_cert.is_empty());
-    let error = Dsn::read(&"service=none".into(), &env, Duration::ZERO).await.err().unwrap();
+    let error = Dsn::read(&"service=none".into(), false, &env, Duration::ZERO).await.err().unwrap();
     assert!(error.to_string().contains("no section"), "{error}");
+}
+
+#[tokio::test]
+async fn a_token_goes_only_to_a_verified_server_unless_the_dsn_says_otherwise() {
+    let place = crate::testing::Place::new();
+    for (dsn, sends_token, want) in [
+        ("host=kiln", true, SslMode::VerifyFull),
+        ("host=kiln sslmode=''", true, SslMode::VerifyFull),
+        ("host=kiln sslmode=require", true, SslMode::Require),
+        ("host=kiln", false, SslMode::Prefer),
+    ] {
+        assert_eq!(Dsn::read(&dsn.into(), sends_token, &place.env, Duration::ZERO).await.unwrap().ssl_mode, want);
+    }
 }
 
 proptest! {

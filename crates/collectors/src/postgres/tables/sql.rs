@@ -105,11 +105,14 @@ pub(super) fn activity(oids: Option<&str>, block_size: i64) -> [String; 2] {
     let only = oids.map(|oids| format!(" WHERE relid = ANY ('{{{oids}}}')")).unwrap_or_default();
     let age = |of| format!("trunc(date_part('epoch', now() - last_{of}))::bigint AS {of}_age");
     let bytes = |of| format!("{of}_blks_read * {block_size} AS {of}_read, {of}_blks_hit * {block_size} AS {of}_hit");
+    // A standby does not count rows, and would give 0.
+    let [live, dead] =
+        ["live", "dead"].map(|of| format!("CASE WHEN (SELECT NOT pg_is_in_recovery()) THEN n_{of}_tup END"));
     let ages = ["vacuum", "autovacuum", "analyze", "autoanalyze"].map(age).join(", ");
     let bytes = ["heap", "idx", "toast", "tidx"].map(bytes).join(", ");
     [
         format!(
-            "SELECT relid, n_live_tup AS live, n_dead_tup AS dead, n_tup_upd AS updated, n_tup_hot_upd AS hot,
+            "SELECT relid, {live} AS live, {dead} AS dead, n_tup_upd AS updated, n_tup_hot_upd AS hot,
   n_tup_ins AS inserted, n_tup_del AS deleted, seq_scan, seq_tup_read,
   coalesce(idx_scan, 0) AS idx_scan, coalesce(idx_tup_fetch, 0) AS idx_tup_fetch, {ages}
 FROM pg_stat_user_tables{only}"
