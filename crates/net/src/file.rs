@@ -76,11 +76,14 @@ pub async fn read_small_file(
     Ok(within(timeout, async { read.await? }).await?)
 }
 
-/// Reads a token, certificate or key file, and blocks.
+/// Reads a token, certificate or key file, less the byte order mark that an editor may have given it, and blocks.
 pub(crate) fn read_small(path: &Path) -> Result<Vec<u8>, FileProblem> {
     let mut content = Vec::new();
     open_regular(path)?.take(SMALL as u64 + 1).read_to_end(&mut content)?;
-    if content.len() > SMALL { Err(FileProblem::TooLarge) } else { Ok(content) }
+    if content.len() > SMALL {
+        return Err(FileProblem::TooLarge);
+    }
+    Ok(content.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec).unwrap_or(content))
 }
 
 fn open_regular(path: &Path) -> Result<File, FileProblem> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use gleaner_net::{Error, stream_file};
+use gleaner_net::{Error, read_small_file, stream_file};
 use tempfile::NamedTempFile;
 
 use crate::{LIMIT, Process, fails};
@@ -26,6 +26,13 @@ async fn a_file_arrives_whole_up_to_the_limit() {
         assert!(read(&process, file.path(), Duration::ZERO, size).await.unwrap() == content);
     }
     assert!(fails(read(&process, file.path(), Duration::ZERO, 700_000).await, "limit").is_too_large());
+}
+
+#[tokio::test]
+async fn a_token_or_key_file_may_start_with_a_byte_order_mark() {
+    let (process, file) = (Process::new(), NamedTempFile::new().unwrap());
+    std::fs::write(&file, "\u{feff}token").unwrap();
+    assert_eq!(read_small_file("key", file.path(), &process.isolated, Duration::ZERO).await.unwrap(), b"token");
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ impl Link {
     /// The text in the file that `option` names, trimmed.
     pub(super) async fn read(&self, option: &'static str, path: &str) -> Result<Secret, ProviderError> {
         let content = read_small_file(option, Path::new(path), &self.surroundings.isolated, self.timeout).await?;
-        match str::from_utf8(&content).map(|text| text.trim_start_matches('\u{feff}').trim()) {
+        match str::from_utf8(&content).map(str::trim) {
             Ok("") => Err(ProviderError::new(format_args!("the file in `{option}` is empty"))),
             Ok(text) => {
                 *self.last_read.lock().unwrap_or_else(PoisonError::into_inner) =
