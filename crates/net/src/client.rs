@@ -232,10 +232,10 @@ impl HttpClient {
 
     async fn read_token(&mut self, path: Arc<Path>) -> Result<(), Cause> {
         let dialer = &self.connections.dialer;
-        let in_kubernetes = dialer.net.0.in_kubernetes;
+        let in_kubernetes = dialer.net.shared.in_kubernetes;
         let login = dialer.isolated.run(move || auth::bearer(&path, in_kubernetes)).await??;
         if self.request.login != login {
-            if let (Some(witness), Some(login)) = (&dialer.net.1, &login) {
+            if let (Some(witness), Some(login)) = (&dialer.net.witness, &login) {
                 witness(String::from_utf8_lossy(login.as_bytes()).trim_start_matches("Bearer "));
             }
             self.request.login = login;
@@ -274,7 +274,7 @@ async fn receive(
         connections.discard(route, response);
         return Err(cause);
     }
-    outlet.drain(&mut response, &connections.dialer.net.0.inflate_buffers).await?;
+    outlet.drain(&mut response, &connections.dialer.net.shared.inflate_buffers).await?;
     connections.keep(route, response);
     Ok(())
 }

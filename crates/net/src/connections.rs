@@ -48,7 +48,7 @@ impl Connections {
         let idle = self.idle(&request.route).take();
         let answer = match (&request.message, idle) {
             (Message::Http1(message), Some(Idle::Http1(mut stream))) => match stream.is_quiet() {
-                true => message.send(stream, &self.dialer.net.0.decoders).await.ok(),
+                true => message.send(stream, &self.dialer.net.shared.decoders).await.ok(),
                 false => None,
             },
             (Message::Http2(message), Some(Idle::Http2(session))) => Box::pin(session.send(message)).await.ok(),
@@ -66,7 +66,7 @@ impl Connections {
     async fn send_afresh(&mut self, request: &Prepared) -> Result<Response, Cause> {
         let stream = self.dialer.dial(&request.route).await?;
         match &request.message {
-            Message::Http1(message) => message.send(stream, &self.dialer.net.0.decoders).await,
+            Message::Http1(message) => message.send(stream, &self.dialer.net.shared.decoders).await,
             Message::Http2(message) => Session::open(stream).await?.send(message).await,
         }
     }
@@ -85,7 +85,7 @@ impl Connections {
     /// Keeps the connection of a response that has been read to its end.
     pub(crate) fn keep(&mut self, route: &Route, response: Response) {
         *self.idle(route) = match response.into_driver() {
-            Driver::Http1(decoder) => decoder.release(&self.dialer.net.0.decoders).map(Idle::Http1),
+            Driver::Http1(decoder) => decoder.release(&self.dialer.net.shared.decoders).map(Idle::Http1),
             Driver::Http2(session) => Some(Idle::Http2(session)),
         };
     }

@@ -33,8 +33,8 @@ impl Dialer {
         }
         let (net, source, names) = (self.net.clone(), self.tls_source.clone(), self.names);
         let load = move || match source {
-            TlsSource::Files(options) => net.0.tls.load(&TlsMaterial::read(&options)?, names),
-            TlsSource::Given(material) => net.0.tls.load(&material, names),
+            TlsSource::Files(options) => net.shared.tls.load(&TlsMaterial::read(&options)?, names),
+            TlsSource::Given(material) => net.shared.tls.load(&material, names),
         };
         let config = self.isolated.run(load).await??;
         Ok(Arc::clone(self.tls.insert(config)))
@@ -62,7 +62,7 @@ impl Dialer {
                 let socket = tcp::connect(&proxy.endpoint, Peer::Proxy, &self.isolated).await?;
                 let mut stream = self.secure(Stream::Tcp(socket), &proxy.endpoint, Peer::Proxy, false).await?;
                 if route.forwarder().is_none() {
-                    http1::tunnel(&mut stream, proxy, &route.server, &self.net.0.user_agent).await?;
+                    http1::tunnel(&mut stream, proxy, &route.server, &self.net.shared.user_agent).await?;
                 }
                 stream
             }

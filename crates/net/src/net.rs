@@ -12,7 +12,10 @@ use crate::tls::TlsConfigs;
 
 /// What all clients of a process share: its environment, TLS settings and read buffers. Clones are cheap.
 #[derive(Clone)]
-pub struct Net(pub(crate) Arc<Shared>, pub(crate) Option<Witness>);
+pub struct Net {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) witness: Option<Witness>,
+}
 
 type Witness = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -32,28 +35,26 @@ impl Net {
         // The agent's name comes from the executable's, which can be anything.
         let user_agent = HeaderValue::try_from(user_agent.replace(char::is_control, ""))
             .expect("only control characters are forbidden in a header's value");
-        Self(
-            Arc::new(Shared {
-                user_agent,
-                in_kubernetes: env("KUBERNETES_SERVICE_HOST").and(env("KUBERNETES_SERVICE_PORT")).is_some(),
-                proxy_variables: ProxyVariables::read(env),
-                tls: TlsConfigs::default(),
-                decoders: Pool::new(),
-                inflate_buffers: Pool::new(),
-            }),
-            None,
-        )
+        let shared = Shared {
+            user_agent,
+            in_kubernetes: env("KUBERNETES_SERVICE_HOST").and(env("KUBERNETES_SERVICE_PORT")).is_some(),
+            proxy_variables: ProxyVariables::read(env),
+            tls: TlsConfigs::default(),
+            decoders: Pool::new(),
+            inflate_buffers: Pool::new(),
+        };
+        Self { shared: Arc::new(shared), witness: None }
     }
 
     /// The same, but its clients tell `witness` each new token from a `bearer_token_file` before they send it.
     #[must_use]
     pub fn telling_tokens(self, witness: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self(self.0, Some(Arc::new(witness)))
+        Self { witness: Some(Arc::new(witness)), ..self }
     }
 }
 
 impl fmt::Debug for Net {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Net").field("user_agent", &self.0.user_agent).finish_non_exhaustive()
+        f.debug_struct("Net").field("user_agent", &self.shared.user_agent).finish_non_exhaustive()
     }
 }

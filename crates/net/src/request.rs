@@ -140,7 +140,7 @@ impl Request {
 
     pub(crate) fn prepare(&self, net: &Net) -> Result<Prepared, Cause> {
         let proxy = match &self.proxy {
-            Some(options) => options.choose(&self.server, &net.0.proxy_variables)?.map(Box::new),
+            Some(options) => options.choose(&self.server, &net.shared.proxy_variables)?.map(Box::new),
             None => None,
         };
         let route = Route { server: self.server.clone(), socket: self.socket.clone(), proxy, http2: self.http2 };
@@ -170,7 +170,7 @@ impl Request {
     fn headers(&self, net: &Net) -> HeaderMap {
         let mut headers = HeaderMap::from_iter([
             (HOST, HeaderValue::from_str(self.authority()).expect("a parsed host is visible ASCII")),
-            (USER_AGENT, net.0.user_agent.clone()),
+            (USER_AGENT, net.shared.user_agent.clone()),
             (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
         ]);
         if !self.body.is_empty() || matches!(self.method, Method::POST | Method::PUT | Method::PATCH) {

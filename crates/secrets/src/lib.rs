@@ -45,7 +45,7 @@ pub use crate::store::{Scope, Store};
 /// The most that one file or command may give, and that all the references in one configuration may give together.
 pub const MAX_BYTES: usize = 20 << 20;
 /// The longest that one file or command may take.
-pub const MAX_TIME: Duration = Duration::from_secs(10);
+const MAX_TIME: Duration = Duration::from_secs(10);
 
 #[cfg(test)]
 mod mock;

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 use std::{fmt, fs};
 
 use gleaner_sdk::config::Quote;
+use jiff::Timestamp;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
 /// What a path was found to be.
@@ -61,7 +61,7 @@ pub(super) struct Round {
 
 impl Round {
     pub(super) fn begin() -> Self {
-        Self { now: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed(), parent: None }
+        Self { now: Timestamp::now().as_second(), parent: None }
     }
 
     /// Fills in as much as can be read.

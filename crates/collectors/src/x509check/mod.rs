@@ -11,11 +11,12 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use gleaner_sdk::charts::{ChartSet, Loss, Samples};
 use gleaner_sdk::net::RedactedUrl;
 use gleaner_sdk::{Collector, Env, Error, Result, within};
+use jiff::Timestamp;
 
 use self::certificate::Certificate;
 use self::charts::CERTIFICATE;
@@ -63,7 +64,7 @@ impl X509Check {
     async fn stage(&mut self, out: &mut Samples) -> Result<()> {
         let chain = within(self.timeout, self.source.read()).await?;
         let leaf = chain.first().and_then(|der| Certificate::parse(der)).ok_or_else(|| Error::new(NoCertificate))?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
+        let now = Timestamp::now().as_second();
 
         match within(self.timeout, self.source.verify(&chain, now)).await {
             Ok(()) => out.clear_note("trust"),

@@ -79,7 +79,7 @@ impl ApiClient {
         let mut response = connections.send(&prepared).await?;
         let mut answer = Answer { status: response.status.as_u16(), headers: response.headers.clone(), body: vec![] };
         let mut outlet = Outlet::new(limit, |chunk: &[u8]| answer.body.extend_from_slice(chunk));
-        outlet.drain(&mut response, &net.0.inflate_buffers).await?;
+        outlet.drain(&mut response, &net.shared.inflate_buffers).await?;
         connections.keep(&prepared.route, response);
         self.idle.put(connections);
         Ok(answer)

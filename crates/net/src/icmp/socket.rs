@@ -76,13 +76,12 @@ impl Socket {
         let (socket, identifier) = (open(is_ipv6, options.privileged)?, identifier as u16);
         socket.set_nonblocking(true)?;
         setsockopt(&socket, ReceiveTimestamp, &true).map_err(io::Error::from)?;
-        #[cfg(target_os = "linux")]
         if socket.r#type()? == Type::RAW {
             socket.attach_filter(&only_replies(is_ipv6, identifier))?;
         }
         let has_interface = !options.interface.is_empty();
         if has_interface {
-            bind(&socket, &options.interface).map_err(Error::Interface)?;
+            socket.bind_device(Some(options.interface.as_bytes())).map_err(Error::Interface)?;
         }
         let ledger = Ledger { last_ping, ..Ledger::default() }.into();
         Ok(Self {
@@ -221,7 +220,6 @@ pub(super) fn open(is_ipv6: bool, prefers_raw: bool) -> Result<socket2::Socket, 
 }
 
 /// A raw socket is offered all the ICMP of the machine. This has the kernel keep only the replies with our identifier.
-#[cfg(target_os = "linux")]
 fn only_replies(is_ipv6: bool, identifier: u16) -> [socket2::SockFilter; 7] {
     use nix::libc::{BPF_B, BPF_H, BPF_IMM, BPF_IND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_LDX, BPF_MSH, BPF_RET};
     // An operation, its operand, and how many to skip if its comparison fails.
@@ -236,14 +234,4 @@ fn only_replies(is_ipv6: bool, identifier: u16) -> [socket2::SockFilter; 7] {
         (BPF_RET, 0, 0),
     ];
     program.map(|(code, operand, skip)| socket2::SockFilter::new(code as u16, 0, skip, operand))
-}
-
-#[cfg(target_os = "linux")]
-fn bind(socket: &socket2::Socket, interface: &str) -> io::Result<()> {
-    socket.bind_device(Some(interface.as_bytes()))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn bind(_: &socket2::Socket, _: &str) -> io::Result<()> {
-    Err(ErrorKind::Unsupported.into())
 }
