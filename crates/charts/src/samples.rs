@@ -80,6 +80,7 @@ impl Samples {
     }
 
     /// The metric store. Until it is given a layout, every series gets a generated chart.
+    #[inline]
     pub fn metrics(&mut self) -> &mut Store {
         self.own.metrics()
     }

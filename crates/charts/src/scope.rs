@@ -65,6 +65,7 @@ impl Scope {
     }
 
     /// The host's metric store. It starts with the layout that the job's own has, and is under the job's limits.
+    #[inline]
     pub fn metrics(&mut self) -> &mut Store {
         self.store.get_or_insert_with(|| Box::new(Store::masked(self.mask.clone())))
     }

@@ -60,7 +60,7 @@ impl Texts {
     }
 
     /// The rest of `other`, if it starts with the text.
-    #[inline]
+    #[inline(always)]
     pub fn strip<'a>(&self, text: Text, other: &'a [u8]) -> Option<&'a [u8]> {
         let [head, tail] = self.parts(text);
         other.strip_prefix(head)?.strip_prefix(tail)

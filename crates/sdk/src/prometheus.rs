@@ -148,9 +148,25 @@ pub fn value_after(written: &[u8], rest: &[u8]) -> Result<f64, Fault> {
     }
 }
 
+/// The short way to read what most lines have after their series: one space, a number and a line feed, which is left in
+/// the rest. Anything else is for [`value_after`].
+#[inline(always)]
+pub fn plain_value(after: &[u8]) -> Option<(f64, &[u8])> {
+    number(after.strip_prefix(b" ")?).filter(|(_, rest)| rest.starts_with(b"\n"))
+}
+
 /// Splits a word that is a number off the start of `text`.
-#[inline]
+#[inline(always)]
 fn number(text: &[u8]) -> Option<(f64, &[u8])> {
+    // Most values are short whole numbers, which an `f64` holds exactly.
+    let mut whole = 0;
+    for (at, &byte) in text.iter().enumerate().take(f64::DIGITS as usize) {
+        match byte {
+            b'0'..=b'9' => whole = whole * 10 + i64::from(byte - b'0'),
+            b'\n' | b' ' if at > 0 => return Some((whole as f64, &text[at..])),
+            _ => break,
+        }
+    }
     let (value, length): (f64, _) = fast_float2::parse_partial(text).ok()?;
     let (word, rest) = text.split_at(length);
     let has_overflowed = value.is_infinite() && word.iter().any(u8::is_ascii_digit);

@@ -30,7 +30,7 @@ pub(crate) enum Route {
 
 impl Route {
     /// Stages `value` in every slot. Returns false, and stages nothing, if the route must be found (again).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn feed(&self, table: &mut Table, value: f64) -> bool {
         match self {
             Self::Unknown => false,

@@ -11,6 +11,8 @@ pub(super) type Cycle = u32;
 
 /// The most buckets or quantiles of one series.
 pub(super) const MAX_PARTS: usize = 4096;
+/// Up to this many are searched in order.
+const FEW_PARTS: usize = 24;
 
 #[derive(Debug)]
 pub(super) struct Cell {
@@ -77,13 +79,18 @@ impl Series {
         if self.written != cycle {
             (self.written, self.is_spoilt) = (cycle, false);
         }
-        match self.cells.binary_search_by_key(&part, |cell| cell.part) {
-            Ok(position) => {
+        // A series' cells have left the cache since the last collection, and a walk fetches them side by side.
+        let found = match self.cells.len() {
+            ..=FEW_PARTS => self.cells.iter().position(|cell| cell.part == part),
+            _ => self.cells.binary_search_by_key(&part, |cell| cell.part).ok(),
+        };
+        match found {
+            Some(position) => {
                 let cell = &mut self.cells[position];
                 self.is_spoilt |= cell.written == cycle && self.form == Form::Histogram && part < Part::SUM;
                 (cell.value, cell.written) = (value, cycle);
             }
-            Err(_) => self.insert(Cell { value, written: cycle, ..Cell::new(part) }),
+            None => self.insert(Cell { value, written: cycle, ..Cell::new(part) }),
         }
     }
 

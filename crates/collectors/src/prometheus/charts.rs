@@ -33,6 +33,17 @@ impl Route {
     fn outcome(&self) -> Result<SeriesKey, End> {
         self.end.map_or(Ok(self.series), Err)
     }
+
+    /// Finds it anew if its line is new, has another role, or leads to a series that the store has forgotten. Returns
+    /// whether it did.
+    #[inline]
+    fn refresh(&mut self, sample: Sample, scrape: &Scrape, pipeline: &Pipeline, store: &mut Store) -> bool {
+        let is_stale = self.role != Some(sample.role) || self.outcome().is_ok_and(|series| !store.has(series));
+        if is_stale {
+            *self = scrape.with_series(sample, |series| find_route(series, sample, scrape, pipeline, store));
+        }
+        is_stale
+    }
 }
 
 /// By line id.
@@ -54,10 +65,15 @@ impl Routes {
 
     /// Writes the scrape's samples to the store. Gives a series that relabeling has broken, if there is one.
     pub(super) fn feed(&mut self, scrape: &Scrape, pipeline: &Pipeline, out: &mut Samples) -> Option<String> {
-        self.refresh(scrape, pipeline, out.metrics());
+        self.routes.resize(scrape.known_lines(), Route::unknown());
+        trim(&mut self.routes);
+        if pipeline.relabels() {
+            self.find_broken(scrape, pipeline, out.metrics());
+        }
         let mut first_broken = None;
         for sample in scrape.samples() {
-            let route = &self.routes[sample.line as usize];
+            let route = &mut self.routes[sample.line as usize];
+            route.refresh(sample, scrape, pipeline, out.metrics());
             let is_broken = !self.broken.is_empty() && self.broken.contains(&route.lineage);
             match if is_broken { Err(End::Lost(Loss::Relabeling)) } else { route.outcome() } {
                 Ok(series) => drop(out.metrics().set(series, route.part, sample.value)),
@@ -74,21 +90,16 @@ impl Routes {
         first_broken
     }
 
-    /// Finds the routes of the lines that are new, have another role, or lead to a series that the store has forgotten.
-    fn refresh(&mut self, scrape: &Scrape, pipeline: &Pipeline, store: &mut Store) {
-        self.routes.resize(scrape.known_lines(), Route::unknown());
-        trim(&mut self.routes);
+    /// Whether a lineage is broken shows only once all its lines have their routes, so this is a pass of its own.
+    fn find_broken(&mut self, scrape: &Scrape, pipeline: &Pipeline, store: &mut Store) {
         let (mut samples, mut has_news) = (0, false);
         for sample in scrape.samples() {
             let route = &mut self.routes[sample.line as usize];
-            if route.role != Some(sample.role) || route.outcome().is_ok_and(|series| !store.has(series)) {
-                *route = scrape.with_series(sample, |series| find_route(series, sample, scrape, pipeline, store));
-                has_news |= route.lineage != NO_LINEAGE;
-            }
+            has_news |= route.refresh(sample, scrape, pipeline, store) && route.lineage != NO_LINEAGE;
             samples += 1;
         }
         let is_resized = std::mem::replace(&mut self.samples, samples) != samples;
-        if has_news || !self.broken.is_empty() || (is_resized && pipeline.relabels()) {
+        if has_news || is_resized || !self.broken.is_empty() {
             self.broken = broken(scrape.samples().map(|sample| &self.routes[sample.line as usize]));
         }
     }

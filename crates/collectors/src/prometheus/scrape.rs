@@ -110,18 +110,21 @@ impl Scrape {
     }
 
     /// Reads the next piece of the body, which may end anywhere.
-    pub(super) fn read(&mut self, chunk: &[u8], wanted: &impl Wanted) {
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', chunk) {
-            if start == 0 && !self.progress.partial.is_empty() {
+    pub(super) fn read(&mut self, mut chunk: &[u8], wanted: &impl Wanted) {
+        loop {
+            let is_continued = !self.progress.partial.is_empty();
+            while !is_continued && let Some(rest) = self.expected_line(chunk) {
+                chunk = rest;
+            }
+            let Some(end) = memchr::memchr(b'\n', chunk) else { return self.keep_partial(chunk) };
+            if is_continued {
                 self.keep_partial(&chunk[..end]);
                 self.read_partial(wanted);
             } else {
-                self.line(&chunk[start..end], wanted);
+                self.line(&chunk[..end], wanted);
             }
-            start = end + 1;
+            chunk = &chunk[end + 1..];
         }
-        self.keep_partial(&chunk[start..]);
     }
 
     /// Ends a body that has arrived without an error.
@@ -199,14 +202,21 @@ impl Scrape {
         self.progress.partial = line;
     }
 
+    /// Reads the line that `chunk` starts with, if it is whole and is the one that came here last time. Returns the rest.
     #[inline]
+    fn expected_line<'a>(&mut self, chunk: &'a [u8]) -> Option<&'a [u8]> {
+        let id = self.progress.previous.map_or(0, |previous| self.memory.lines[previous as usize].next);
+        let (value, rest) = self.value_if(self.memory.lines.get(id as usize)?, chunk)?;
+        let rest = rest.strip_prefix(b"\n")?;
+        self.progress.number = self.progress.number.saturating_add(1);
+        self.stage(id, value);
+        Some(rest)
+    }
+
+    /// Reads any line.
     fn line(&mut self, line: &[u8], wanted: &impl Wanted) {
         self.progress.number = self.progress.number.saturating_add(1);
-        let expected = self.progress.previous.map_or(0, |previous| self.memory.lines[previous as usize].next);
-        let recognised = self.memory.lines.get(expected as usize).and_then(|known| self.value_if(known, line));
-        if let Some(value) = recognised {
-            self.stage(expected, value);
-        } else if let Some((id, value)) = self.unexpected(line, wanted) {
+        if let Some((id, value)) = self.unexpected(line, wanted) {
             if let Some(previous) = self.progress.previous {
                 self.memory.lines[previous as usize].next = id;
             }
@@ -214,14 +224,18 @@ impl Scrape {
         }
     }
 
-    /// The line's value, if it is the known line.
-    #[inline]
-    fn value_if(&self, known: &Known, line: &[u8]) -> Option<f64> {
-        let rest = self.memory.texts.strip(known.text, line).filter(|_| line.len() <= MAX_LINE)?;
-        match known.meaning {
-            Meaning::Sample(_) => text::value_after(&line[..line.len() - rest.len()], rest).ok(),
-            Meaning::Type(_) | Meaning::Help => rest.is_empty().then_some(0.0),
-        }
+    /// If `text` starts with the known line: its value, and the rest from its line feed on.
+    #[inline(always)]
+    fn value_if<'a>(&self, known: &Known, text: &'a [u8]) -> Option<(f64, &'a [u8])> {
+        let after = self.memory.texts.strip(known.text, text)?;
+        let (value, rest) = match known.meaning {
+            Meaning::Sample(_) => text::plain_value(after).or_else(|| {
+                let (own, rest) = after.split_at(memchr::memchr(b'\n', after).unwrap_or(after.len()));
+                Some((text::value_after(&text[..text.len() - after.len()], own).ok()?, rest))
+            })?,
+            Meaning::Type(_) | Meaning::Help => matches!(after, [] | [b'\n', ..]).then_some((0.0, after))?,
+        };
+        (text.len() - rest.len() <= MAX_LINE).then_some((value, rest))
     }
 
     /// Finds a line by hash, or else reads it in full.
@@ -232,7 +246,7 @@ impl Scrape {
             _ => memchr::memrchr(b'}', line).map(|brace| brace + 1).or_else(|| memchr::memchr(b' ', line)),
         };
         if let Some(id) = self.memory.find(&line[..guess.unwrap_or(line.len())])
-            && let Some(value) = self.value_if(&self.memory.lines[id as usize], line)
+            && let Some((value, _)) = self.value_if(&self.memory.lines[id as usize], line)
         {
             return Some((id, value));
         }
@@ -287,7 +301,7 @@ impl Scrape {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn stage(&mut self, id: LineId, value: f64) {
         let Memory { lines, names, .. } = &mut self.memory;
         let known = &mut lines[id as usize];
