@@ -3,10 +3,16 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
+use gleaner_wire::control::SourceType;
+
 use crate::{FailureKind, JobSpec};
 
 /// A running job keeps its pace through this many failures in a row, so that a short outage costs no extra samples.
 const GRACE: u32 = 5;
+
+/// The pauses, in seconds, of a discovered job that has never worked. A container is often found before its service is
+/// ready, and nothing would bring it up again.
+const WHILE_STARTING: [u64; 4] = [10, 30, 90, 270];
 
 /// The longest pause, in seconds.
 fn ceiling(kind: FailureKind, update_every: u32) -> u32 {
@@ -33,7 +39,11 @@ impl Streak {
             _ if kind <= FailureKind::Permanent => None,
             Some(0) => None,
             Some(seconds) => Some(Duration::from_secs(seconds.into())),
-            None if spec.is_guess(has_worked) => None,
+            None if spec.is_guess(has_worked) => {
+                let may_be_starting = spec.source.kind == SourceType::Discovered && kind != FailureKind::Credentials;
+                let pause = WHILE_STARTING.get(self.failures as usize - 1).filter(|_| may_be_starting);
+                pause.copied().map(Duration::from_secs)
+            }
             None => {
                 let first = if kind == FailureKind::Credentials { spec.update_every } else { 1 };
                 let seconds =

@@ -32,7 +32,7 @@ fn the_configuration_has_the_last_word_on_retries() {
 }
 
 #[test]
-fn a_guess_is_retried_only_if_it_has_ever_worked_here() {
+fn a_stock_guess_is_retried_only_if_it_has_ever_worked_here() {
     let story = |worked| Stage::with(settings(), worked).play(&[STOCK_FILE, ENABLE, DOWN, Wait(60)]);
     assert_eq!(story(&[]), "create accepted, probe1, 200, delete");
     assert_eq!(story(&["kiln_east"]), "create accepted, probe1, 200, delete, probe1");
@@ -40,6 +40,18 @@ fn a_guess_is_retried_only_if_it_has_ever_worked_here() {
     let mut stage = Stage::after(&[STOCK_FILE, ENABLE, Pass, RESTART, Pass, Rotate]);
     assert_eq!(stage.play(&[ENABLE, DOWN, Wait(1)]), "probe1, 200, delete, probe1");
     assert_eq!(stage.remembered, ["kiln_east".into()]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_discovered_guess_gets_a_few_minutes_to_start() {
+    let found = [Seeks(Some((User, ""))), Tell("sd:http:web", "enable"), Finds("a", &["n: 1"]), ENABLE];
+    check(&found, &[("a wrong login is not repeated", &[Fail(Credentials), Wait(3600)], "200, failed")]);
+    check(&[&found[..], &[DOWN]].concat(), &[
+        ("it is left alone at first", &[Wait(9)],        ""),
+        ("it was only slow",          &[Wait(10), Pass], "probe1, install, running"),
+        ("it is not there",           &[Wait(10), DOWN, Wait(30), DOWN, Wait(90), DOWN, Wait(270), DOWN, Wait(3600)], "probe1, probe1, probe1, probe1"),
+    ]);
 }
 
 #[test]
