@@ -14,7 +14,7 @@ pub(crate) fn schema(
     spec: &ModuleSpec,
     settings: &Settings,
     own: Value,
-    failure: Option<Failure>,
+    failure: Option<&Failure>,
 ) -> Value {
     let mut schema = into_map(own);
     let mut properties = into_map(common_properties(settings.interval(None, spec)));

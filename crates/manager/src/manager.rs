@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use gleaner_kernel::{Cut, OpId, Step};
-use gleaner_wire::control::{Call, Status, Uid};
+use gleaner_wire::control::{Call, Reply, Status, Uid};
 
 use self::run::Phase;
 use self::stores::Renewal;
@@ -23,6 +23,7 @@ use crate::containment::{Report, Work};
 use crate::desk::{Desk, done};
 use crate::job::{Job, Signal};
 use crate::pipelines::Pipelines;
+use crate::query::Revision;
 use crate::refusals::Attempt;
 use crate::request::{Author, JobRequest, Request};
 use crate::route::{refusal, replayed, route};
@@ -44,6 +45,8 @@ pub struct Manager {
     renewals: Vec<Renewal>,
     /// The discovered jobs that have worked and gone, oldest first.
     departed: VecDeque<FullName>,
+    /// Each module's latest answer to `schema` that told of no failure.
+    forms: BTreeMap<String, (Revision, Reply)>,
     broken_files: usize,
 }
 
@@ -51,10 +54,10 @@ impl Manager {
     /// Announces the virtual nodes, the kinds of store and of pipeline, the modules, and the jobs that win their names.
     /// `worked` holds all that earlier processes were told to [remember](Effect::Remember).
     pub fn start(now: Instant, settings: Settings, worked: BTreeSet<FullName>, wishes: Wishes) -> Self {
-        let (desk, (jobs, sources, pipelines, renewals, departed)) =
+        let (desk, (jobs, sources, pipelines, renewals, departed, forms)) =
             (Desk::new(now, settings, worked), Default::default());
         let mut manager =
-            Self { desk, phase: Phase::Serving, jobs, sources, pipelines, renewals, departed, broken_files: 0 };
+            Self { desk, phase: Phase::Serving, jobs, sources, pipelines, renewals, departed, forms, broken_files: 0 };
         manager.begin_run(wishes);
         manager
     }

@@ -8,6 +8,9 @@ use gleaner_kernel::Identity;
 use crate::containment::Namespace;
 use crate::{Failure, FullName, JobSpec, PipelineSpec, StoreSpec};
 
+/// Of a module's definition, when a question was put.
+pub(crate) type Revision = u64;
+
 /// A command that changes nothing, and so waits for nothing.
 #[derive(Debug)]
 pub(crate) enum Query {
@@ -45,7 +48,7 @@ pub(crate) struct Target {
 #[derive(Debug)]
 pub(crate) enum Question {
     /// The form of this module, and why the job that it is for has failed.
-    Schema(String, Option<Failure>),
+    Schema(String, Revision, Option<Failure>),
     Get(Arc<JobSpec>),
     Userconfig(Arc<JobSpec>),
     Test,

@@ -98,7 +98,10 @@ impl Manager {
     fn conclude_errand(&mut self, op: OpId, errand: Errand, document: Result<Value, Failure>) {
         match errand {
             Errand::Stage => self.conclude_stage(op, document.map(|_| None)),
-            Errand::Answer(question) => self.desk.finish(op, self.reply_to(question, document)),
+            Errand::Answer(question) => {
+                let reply = self.reply_to(question, document);
+                self.desk.finish(op, reply);
+            }
         }
     }
 

@@ -16,8 +16,12 @@ impl Manager {
         match query {
             Query::Schema(module, job) => {
                 let job = job.and_then(|Target { module, full_name }| self.find(&module, &full_name).ok());
-                let question = Question::Schema(module.clone(), job.and_then(|job| job.failure().cloned()));
-                self.inspect(op, Subject::Schema(module), question);
+                let failure = job.and_then(|job| job.failure().cloned());
+                let revision = self.desk.modules.get(&module).map_or(0, |module| module.revision);
+                match self.forms.get(&module) {
+                    Some((of, form)) if *of == revision && failure.is_none() => self.desk.finish(op, form.clone()),
+                    _ => self.inspect(op, Subject::Schema(module.clone()), Question::Schema(module, revision, failure)),
+                }
             }
             Query::Get(Target { module, full_name }) => match self.find(&module, &full_name) {
                 Ok(job) => {
@@ -81,13 +85,17 @@ impl Manager {
         }
     }
 
-    pub(super) fn reply_to(&self, question: Question, document: Result<Value, Failure>) -> Reply {
+    pub(super) fn reply_to(&mut self, question: Question, document: Result<Value, Failure>) -> Reply {
         let desk = &self.desk;
         match (question, document) {
-            (Question::Schema(module, failure), Ok(own)) => match desk.modules.get(&module) {
-                Some(spec) => Reply::json(&form::schema(&module, spec, &desk.settings, own, failure)),
-                None => unknown_module(&module),
-            },
+            (Question::Schema(module, revision, failure), Ok(own)) => {
+                let Some(spec) = desk.modules.get(&module) else { return unknown_module(&module) };
+                let form = Reply::json(&form::schema(&module, spec, &desk.settings, own, failure.as_ref()));
+                if failure.is_none() {
+                    self.forms.insert(module, (revision, form.clone()));
+                }
+                form
+            }
             (Question::Get(spec), Ok(own)) => Reply::json(&form::config(&spec, own)),
             (Question::Userconfig(spec), Ok(own)) => Reply::yaml(&yaml::render(&form::file(&spec, own))),
             (Question::Test, Ok(_)) => done(),

@@ -93,6 +93,7 @@ impl Manager {
     pub(super) fn switch(&mut self, modules: BTreeMap<String, ModuleSpec>) {
         let desk = &mut self.desk;
         let former = mem::replace(&mut desk.modules, modules.clone());
+        self.forms.clear();
         desk.changes.stir_all();
         let lacks = |others: &BTreeMap<String, ModuleSpec>, (name, module): &(&String, &ModuleSpec)| {
             others.get(*name).is_none_or(|other| other.taken_from != module.taken_from)

@@ -41,3 +41,14 @@ fn a_callers_job_takes_the_new_interval_unless_it_has_its_own() {
     let spelt_out = Ask("update { n: 1, update_every: 5 }");
     assert_eq!(interval(&[REVISE, ADD, ENABLE, Pass, spelt_out, Pass, Revise("kiln", 7)]), 5);
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_form_is_kept_until_its_module_changes() {
+    const FORM: Act = Tell(KILN, "schema");
+    check(&[FORM, Ponder], &[
+        ("the driver is not asked again", &[FORM],         "200"),
+        ("but it is for a new revision",  &[REVISE, FORM], ""),
+    ]);
+    check(&[Ponder, FORM, REVISE, Answer, Ponder], &[("a late answer is not of that", &[FORM], "")]);
+}
