@@ -129,6 +129,11 @@ impl Warning {
         })
     }
 
+    /// Marks the last that is given.
+    pub(crate) fn and_more(self) -> Self {
+        Self(self.0.so("any more such mistakes are not listed"))
+    }
+
     pub(crate) fn empty_item(item: &Node, path: Path<'_>) -> Self {
         Self(Error::new(item.line(), path, "empty list item; remove the lone `-`"))
     }

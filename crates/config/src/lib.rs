@@ -44,7 +44,7 @@ pub use crate::decode::{Credential, Decoder, OrText};
 pub use crate::diagnostic::{Error, Warning, nearest};
 pub use crate::files::{
     CommonKeys, DaemonFile, Found, Job, JobFile, MainFile, Origin, PeerFile, Roots, Saved, StoreFile, VnodeFile,
-    clean_name, full_name, read_file, usual_place,
+    check_name_length, clean_name, full_name, read_file, usual_place,
 };
 pub use crate::matcher::{Glob, Matcher, PatternError, Selector, SelectorSet, SimplePatterns, re2};
 pub use crate::node::{Entry, Node, limits};

@@ -5,6 +5,7 @@ mod legacy;
 use std::fmt;
 
 use crate::diagnostic::{Error, Path, Warning, nearest};
+use crate::files::check_name_length;
 use crate::files::common_keys::{boolean, field, text};
 use crate::node::Node;
 use crate::peer::Peer;
@@ -69,6 +70,7 @@ impl PipelineId {
     /// Makes a name fit for an id, or refuses it.
     pub fn new(kind: DiscovererKind, name: &str) -> Result<Self, Error> {
         let name = name.trim().replace([' ', '/', '\\', ':', '*', '?', '"', '<', '>', '|'], "_");
+        check_name_length(&name)?;
         match name.chars().find(|c| matches!(c, '=' | '\'') || c.is_control() || c.is_whitespace()) {
             Some(unfit) => Err(Error::unplaced(format_args!("a pipeline's name cannot hold {unfit:?}"))),
             None if name.is_empty() => Err(Error::unplaced("a pipeline needs a `name`")),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::diagnostic::Error;
+use crate::files::check_name_length;
 use crate::node::Node;
 use crate::peer::Peer;
 
@@ -61,6 +62,7 @@ pub struct StoreId {
 impl StoreId {
     /// Refuses a name that is empty, or could not stand in an id or a reference. Nothing is cleaned.
     pub fn new(kind: StoreKind, name: &str) -> Result<Self, Error> {
+        check_name_length(name)?;
         let is_unfit = |c: &char| matches!(c, ':' | '=' | '\'' | '"' | '\\') || c.is_control() || c.is_whitespace();
         match name.chars().find(is_unfit) {
             Some(unfit) => Err(Error::unplaced(format_args!("a store's name cannot hold {unfit:?}"))),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Error, Path};
+use crate::files::check_name_length;
 use crate::files::common_keys::{labels, text};
 use crate::node::Node;
 use crate::peer::Peer;
@@ -60,6 +61,9 @@ impl Vnode {
 
         let hostname = required("hostname", name)?;
         let (name, name_key) = name.map_or((hostname, "hostname"), |name| (name, "name"));
+        for (key, text) in [(name_key, name), ("hostname", hostname)] {
+            check_name_length(text).map_err(|error| error.or_at(node.get(key).unwrap_or(node), path.key(key)))?;
+        }
         check_name(name).map_err(|cause| blame(name_key, cause))?;
         check_word(hostname).map_err(|cause| blame("hostname", cause))?;
         let guid = required("guid", None)?;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use gleaner_config::{DiscovererKind, Job, Node, Pipeline, PipelineId, Store, StoreId, StoreKind, Vnode, full_name};
+use gleaner_config::{
+    DiscovererKind, Job, Node, Pipeline, PipelineId, Store, StoreId, StoreKind, Vnode, check_name_length, full_name,
+};
 use gleaner_kernel::Identity;
 use gleaner_wire::control::{Call, Command, Reply, SourceType};
 use gleaner_wire::field;
@@ -252,6 +254,7 @@ fn job_name(name: &str) -> Result<&str, Reply> {
 }
 
 fn vnode_name(name: &str) -> Result<&str, Reply> {
+    check_name_length(name).map_err(|error| refusal(400, error))?;
     let is_unfit = |c: &char| matches!(c, ':' | '=' | '\'' | '"' | '\\') || c.is_control() || c.is_whitespace();
     match name.chars().find(is_unfit) {
         Some(unfit) => Err(refusal(400, format_args!("a name cannot hold {unfit:?}"))),

@@ -14,6 +14,9 @@ use crate::node::{Entry, Node};
 use crate::scalar::{self, Misread, Number};
 use crate::seconds::Seconds;
 
+/// For one document. The last says that there may be more.
+const MOST_WARNINGS: usize = 20;
+
 /// What all the values of one document share.
 pub(super) struct Reading<'a> {
     pub(super) shapes: &'a Shapes,
@@ -116,8 +119,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn warn(self, warning: Warning) {
-        self.reading.warnings.borrow_mut().push(warning);
+    fn warn(self, warning: impl FnOnce() -> Warning) {
+        let mut warnings = self.reading.warnings.borrow_mut();
+        match warnings.len() + 1 {
+            ..MOST_WARNINGS => warnings.push(warning()),
+            MOST_WARNINGS => warnings.push(warning().and_more()),
+            _ => {}
+        }
     }
 }
 
@@ -203,7 +211,7 @@ impl<'de> SeqAccess<'de> for Items<'_> {
             if takes_null || !node.is_null() {
                 return Reader { node, shape, path, ..list }.feed(seed).map(Some);
             }
-            list.warn(Warning::empty_item(node, path));
+            list.warn(|| Warning::empty_item(node, path));
         }
         Ok(None)
     }
@@ -225,7 +233,7 @@ impl Entries<'_> {
     fn warn_of_unknown(&self, entry: &Entry) {
         let neighbours = if matches!(self.map.path, Path::Root) { self.map.reading.neighbours } else { &[] };
         let known = self.keys.known.iter().map(|(key, _)| key.as_str()).chain(neighbours.iter().copied());
-        self.map.warn(Warning::unknown_key(entry, self.map.path, nearest(entry.key(), known)));
+        self.map.warn(|| Warning::unknown_key(entry, self.map.path, nearest(entry.key(), known)));
     }
 }
 

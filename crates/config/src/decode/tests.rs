@@ -208,3 +208,11 @@ fn a_decoder_can_be_shared_whatever_it_makes() {
     fn shared<T: Send + Sync>() {}
     shared::<(Decoder<std::rc::Rc<Group>>, Node)>();
 }
+
+#[test]
+fn the_warnings_about_one_document_have_a_limit() {
+    let keys: String = (0..100).map(|n| format!("k{n}: 1\n")).collect();
+    let (options, warnings) = Decoder::<Options>::new().decode(&yaml(&format!("{keys}port: 1"))).unwrap();
+    assert_eq!((options.port, warnings.len()), (1, 20));
+    assert!(warnings[19].to_string().ends_with("are not listed)"));
+}

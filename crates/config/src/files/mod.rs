@@ -16,7 +16,7 @@ pub use self::common_keys::CommonKeys;
 pub use self::daemon_file::DaemonFile;
 pub use self::job_file::{Job, JobFile};
 pub use self::main_file::MainFile;
-pub use self::names::{clean_name, full_name};
+pub use self::names::{check_name_length, clean_name, full_name};
 pub use self::peer_file::PeerFile;
 pub use self::read::read_file;
 pub use self::roots::{Found, Origin, Roots, usual_place};

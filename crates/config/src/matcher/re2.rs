@@ -10,9 +10,15 @@ use super::PatternError;
 
 /// The most memory that one compiled expression may take.
 const MAX_COMPILED_BYTES: usize = 2 << 20;
+/// That limit acts only after parsing, which can take 2,000 times the size of the text.
+const MAX_TEXT_BYTES: usize = 64 << 10;
 
-/// Compiles `pattern` with the syntax and meaning of Go's `regexp`. It is not anchored, and may compile to 2 MiB.
+/// Compiles `pattern` with the syntax and meaning of Go's `regexp`. It is not anchored, may have 64 KiB, and may
+/// compile to 2 MiB.
 pub fn re2(pattern: &str) -> Result<Regex, PatternError> {
+    if pattern.len() > MAX_TEXT_BYTES {
+        return Err(PatternError::Regex(format!("it is longer than {} KiB", MAX_TEXT_BYTES >> 10)));
+    }
     let translated = Translator { rest: pattern, out: String::new() }.translate();
     let translated = translated.map_err(|cause| PatternError::Regex(cause.into()))?;
     RegexBuilder::new(&translated).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| {

@@ -161,3 +161,10 @@ proptest! {
         _ = text.parse::<Selector>().map(|selector| selector.matches("é", &[("a", "1")]));
     }
 }
+
+#[test]
+fn the_text_of_a_regular_expression_has_a_limit() {
+    let empty = "(?:)".repeat(16 << 10);
+    assert!(crate::re2(&empty).is_ok());
+    assert!(crate::re2(&format!("{empty}a")).unwrap_err().to_string().contains("longer than 64 KiB"));
+}

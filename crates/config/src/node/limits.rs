@@ -10,6 +10,8 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_VALUES: usize = 500_000;
 /// How much text a document may hold, with aliases written out.
 pub const MAX_UNFOLDED_BYTES: usize = 16 << 20;
+/// The longest name of a job, a store, a pipeline or a host. The daemon sends it back in the line of each command.
+pub const MAX_NAME_BYTES: usize = 255;
 
 /// The limit that a document has passed.
 #[derive(Debug, thiserror::Error)]
