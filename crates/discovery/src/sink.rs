@@ -19,6 +19,10 @@ use crate::{Error, Process};
 const BATCH: usize = 256;
 /// Beyond this many different mistakes, a pipeline tells of no more.
 const MOST_MISTAKES: usize = 100;
+/// Those of one feed that are this replica's. Kubernetes is built for 300,000 containers.
+const MOST_TARGETS: usize = 500_000;
+/// They are all in memory at once. A container can publish 65,535 ports.
+const MOST_IN_GROUP: usize = 100_000;
 
 /// All that is now proposed for one group of targets, in place of what was.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +79,8 @@ pub(crate) struct Sink {
     groups: HashMap<String, Known>,
     /// Counts the passes that have begun.
     pass: u64,
+    /// Those of the groups that have been put in this pass.
+    targets: usize,
     changes: Vec<Proposals>,
     /// The groups that have been handled since the last turn.
     handled: usize,
@@ -86,6 +92,7 @@ pub(crate) struct Sink {
 struct Known {
     hash: u64,
     has_jobs: bool,
+    targets: usize,
     /// The last in which it was put.
     pass: u64,
 }
@@ -99,8 +106,22 @@ impl Sink {
         mistakes: Mistakes,
         notes: Sender<(usize, Note)>,
     ) -> Self {
-        let (groups, pass, changes, handled, is_current, hasher) = Default::default();
-        Self { feed, rules, share, process, notes, groups, pass, changes, handled, is_current, mistakes, hasher }
+        let (groups, pass, targets, changes, handled, is_current, hasher) = Default::default();
+        Self {
+            feed,
+            rules,
+            share,
+            process,
+            notes,
+            groups,
+            pass,
+            targets,
+            changes,
+            handled,
+            is_current,
+            mistakes,
+            hasher,
+        }
     }
 
     /// Whether the group with this key is this replica's. A feed need not ask, but can save work on the others.
@@ -108,15 +129,40 @@ impl Sink {
         self.share.owns(key)
     }
 
+    /// Whether a group of so many targets is this replica's and within the limits. One that is past them is removed.
+    /// A feed whose groups can be large asks before it builds one.
+    pub(crate) fn admits(&mut self, key: &str, targets: usize) -> bool {
+        let excess = if !self.owns(key) {
+            return false;
+        } else if targets > MOST_IN_GROUP {
+            format!("a container or pod with more than {MOST_IN_GROUP} targets is passed over")
+        } else if self.targets + targets > MOST_TARGETS && self.targets_beside(key) + targets > MOST_TARGETS {
+            format!("the source has more than {MOST_TARGETS} targets, and the rest are passed over; use `shard`")
+        } else {
+            return true;
+        };
+        if self.mistakes.add(&Error::new(&excess)) {
+            warn!(target = key, "{excess}");
+        }
+        self.remove(key);
+        false
+    }
+
+    fn targets_beside(&self, key: &str) -> usize {
+        self.targets - self.groups.get(key).filter(|known| known.pass == self.pass).map_or(0, |known| known.targets)
+    }
+
     /// Begins to tell all that there is. Whatever is not put by [`end_pass`](Self::end_pass) has gone.
     pub(crate) fn begin_pass(&mut self) {
         self.pass += 1;
+        self.targets = 0;
     }
 
     /// Adds a group, or replaces the one with its key.
     pub(crate) async fn put(&mut self, group: Group) {
-        if self.owns(&group.key) {
-            let (hash, pass) = (self.hasher.hash_one(&group), self.pass);
+        if self.admits(&group.key, group.targets.len()) {
+            let (hash, pass, targets) = (self.hasher.hash_one(&group), self.pass, group.targets.len());
+            self.targets = self.targets_beside(&group.key) + targets;
             match self.groups.get_mut(&group.key) {
                 Some(known) if known.hash == hash => known.pass = pass,
                 known => {
@@ -125,7 +171,7 @@ impl Sink {
                     if has_jobs || had_jobs {
                         self.propose(&group.key, group.source, jobs);
                     }
-                    self.groups.insert(group.key, Known { hash, has_jobs, pass });
+                    self.groups.insert(group.key, Known { hash, has_jobs, targets, pass });
                 }
             }
         }
@@ -138,12 +184,14 @@ impl Sink {
 
     /// Counts a group as put, as it last was.
     pub(crate) fn keep(&mut self, key: &str) {
-        if let Some(known) = self.groups.get_mut(key) {
+        if let Some(known) = self.groups.get_mut(key).filter(|known| known.pass < self.pass) {
             known.pass = self.pass;
+            self.targets += known.targets;
         }
     }
 
     pub(crate) fn remove(&mut self, key: &str) {
+        self.targets = self.targets_beside(key);
         if self.groups.remove(key).is_some_and(|known| known.has_jobs) {
             self.propose(key, String::new(), Vec::new());
         }
@@ -207,5 +255,41 @@ impl Sink {
     async fn tell(&self, note: Note) {
         // The receiver outlives every feed.
         _ = self.notes.send((self.feed, note)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gleaner_template::Value;
+    use tokio::sync::mpsc;
+
+    use super::*;
+    use crate::rules::Trust;
+    use crate::target::Target;
+    use crate::testing::Machine;
+
+    fn group(key: &str, count: usize) -> Group {
+        let targets = (0..count).map(|_| Target { id: String::new(), fields: Value::from("") }).collect();
+        Group { key: key.into(), source: String::new(), targets }
+    }
+
+    #[tokio::test]
+    async fn the_limit_on_targets_counts_each_group_of_this_pass_once() {
+        let (rules, (notes, _reader)) = (Rules::compile(&[], &[], Trust::Inert).unwrap().0, mpsc::channel(9));
+        let mut sink = Sink::new(0, rules.into(), Share::ALL, Arc::new(Machine::default()), Mistakes::default(), notes);
+        assert!(!sink.admits("a", MOST_IN_GROUP + 1));
+        sink.put(group("a", 1)).await;
+        for key in ["a", "b", "c", "d", "e"] {
+            sink.put(group(key, MOST_IN_GROUP)).await;
+        }
+        sink.keep("a");
+        assert!(sink.admits("e", MOST_IN_GROUP) && !sink.admits("f", 1));
+        sink.remove("e");
+        assert!(sink.admits("f", MOST_IN_GROUP));
+
+        sink.begin_pass();
+        sink.keep("a");
+        sink.sweep();
+        assert_eq!((sink.targets, sink.mistakes.all().len()), (MOST_IN_GROUP, 2));
     }
 }

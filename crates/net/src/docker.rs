@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use gleaner_runtime::Isolated;
 
-use crate::{ApiClient, ApiUrl, Call, Net, TlsOptions};
+use crate::{ApiClient, ApiUrl, Bounded, Call, Net, TlsOptions};
 
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 const DEFAULT_PORT: u16 = 2375;
 /// A ping is answered with `OK`, or with a proxy's error page.
 const MOST_PING_BYTES: u64 = 64 << 10;
+
+/// The containers or images that an engine lists.
+pub type List<T> = Bounded<T, 100_000>;
 
 /// Why an engine cannot be asked.
 #[derive(Debug, thiserror::Error)]

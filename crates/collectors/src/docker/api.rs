@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use gleaner_sdk::net::docker::{self, Engine};
+use gleaner_sdk::net::docker::{self, Engine, List};
+use gleaner_sdk::net::overlong_list;
 use gleaner_sdk::{Env, Error, Result};
 use serde::Deserialize;
 
@@ -52,9 +53,11 @@ pub(super) struct Listing(Vec<u8>);
 
 impl Listing {
     pub(super) fn items<'a, T: Deserialize<'a>>(&'a self) -> Result<Vec<T>> {
-        let not_a_list =
-            |_| Error::new("the answer is not the list that was asked for; check that `address` is an engine's");
-        serde_json::from_slice::<Option<_>>(&self.0).map(Option::unwrap_or_default).map_err(not_a_list)
+        const NO_LIST: &str = "the answer is not the list that was asked for; check that `address` is an engine's";
+        match serde_json::from_slice::<Option<List<T>>>(&self.0) {
+            Ok(list) => Ok(list.unwrap_or_default().0),
+            Err(error) => Err(Error::new(overlong_list(&error).unwrap_or_else(|| NO_LIST.to_owned()))),
+        }
     }
 }
 

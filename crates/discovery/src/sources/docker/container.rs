@@ -58,9 +58,19 @@ struct Network {
 }
 
 impl Container {
-    /// One target for each network and port. The key is the name, which a container keeps when it is made anew.
+    /// The key of its group, since a container keeps its name when it is made anew.
+    pub(super) fn name(&self) -> Option<&str> {
+        Some(self.names.as_ref()?.first()?.trim_start_matches('/'))
+    }
+
+    pub(super) fn count_targets(&self) -> usize {
+        let networks = self.network_settings.iter().flat_map(|it| &it.networks).flat_map(BTreeMap::values).flatten();
+        networks.count().saturating_mul(self.ports.as_ref().map_or(0, BTreeSet::len))
+    }
+
+    /// One target for each network and port.
     pub(super) fn into_group(self) -> Option<Group> {
-        let (name, ports) = (self.names.as_ref()?.first()?.trim_start_matches('/'), self.ports?);
+        let (name, ports) = (self.name()?.to_owned(), self.ports?);
         let (labels, mode) = (Value::map(self.labels.unwrap_or_default()), self.host_config.unwrap_or_default());
         let mut targets = Vec::new();
         for (network, settings) in self.network_settings?.networks? {
@@ -69,7 +79,7 @@ impl Container {
             for Port { private_port, protocol, public_ip, public_port } in &ports {
                 let fields = Value::record([
                     ("ID", self.id.as_str().into()),
-                    ("Name", name.into()),
+                    ("Name", name.as_str().into()),
                     ("Image", self.image.as_str().into()),
                     ("Command", self.command.as_str().into()),
                     ("Labels", labels.clone()),
@@ -87,7 +97,7 @@ impl Container {
             }
         }
         Some(Group {
-            key: name.into(),
+            key: name.clone(),
             source: format!("discoverer=docker,container={name},image={}", self.image),
             targets,
         })

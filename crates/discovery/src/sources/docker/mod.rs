@@ -5,7 +5,8 @@ mod container;
 use std::time::Duration;
 
 use gleaner_config::{Address, PipelineId};
-use gleaner_net::docker::{self, Engine};
+use gleaner_net::docker::{self, Engine, List};
+use gleaner_net::overlong_list;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,7 @@ use crate::{Error, Process, Surroundings};
 const TIMEOUT: Duration = Duration::from_secs(2);
 const INTERVAL: Duration = Duration::from_secs(60);
 const MOST_BYTES: u64 = 32 << 20;
+const NO_LIST: &str = "the answer is not a list of containers; check that `address` is an engine's";
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Options {
@@ -49,9 +51,10 @@ impl Docker {
         let Surroundings { net, isolated, .. } = surroundings;
         let engine = Engine::connect(&self.address, self.timeout, net, isolated).await.map_err(Error::new)?;
         let body = engine.get(&["containers", "json"], query, MOST_BYTES).await.map_err(Error::new)?;
-        let parsed = isolated.run(move || serde_json::from_slice::<Option<_>>(&body)).await.map_err(Error::new)?;
-        let not_a_list = |_| Error::new("the answer is not a list of containers; check that `address` is an engine's");
-        parsed.map(Option::unwrap_or_default).map_err(not_a_list)
+        match isolated.run(move || serde_json::from_slice::<Option<List<_>>>(&body)).await.map_err(Error::new)? {
+            Ok(list) => Ok(list.unwrap_or_default().0),
+            Err(error) => Err(Error::new(overlong_list(&error).as_deref().unwrap_or(NO_LIST))),
+        }
     }
 }
 
@@ -90,7 +93,9 @@ pub(super) struct Containers {
 impl Poll for Containers {
     async fn poll(&mut self, sink: &mut Sink) -> Result<(), Error> {
         for container in self.docker.list(&[], &self.surroundings).await? {
-            if let Some(group) = container.into_group() {
+            if container.name().is_some_and(|name| sink.admits(name, container.count_targets()))
+                && let Some(group) = container.into_group()
+            {
                 sink.put(group).await;
             }
         }

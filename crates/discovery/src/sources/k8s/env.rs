@@ -47,13 +47,13 @@ impl Environments {
 
     pub(super) async fn of(&mut self, container: &Container<'_>, namespace: &str, api: &Api) -> Result<Value, Failure> {
         let mut variables = Data::new();
-        for Import { prefix, config_map_ref, secret_ref } in &container.env_from {
+        for Import { prefix, config_map_ref, secret_ref } in container.env_from.iter() {
             if let Some((kind, Reference { name, .. })) = either(config_map_ref, secret_ref) {
                 let data = self.data(kind, namespace, name, api).await?;
                 variables.extend(data.iter().map(|(key, value)| ([&**prefix, key].concat(), value.clone())));
             }
         }
-        for Variable { name, value, value_from } in &container.env {
+        for Variable { name, value, value_from } in container.env.iter() {
             let ValueFrom { config_map_key_ref, secret_key_ref } = value_from;
             let value = match either(config_map_key_ref, secret_key_ref) {
                 _ if name.is_empty() || name.contains('$') => None,

@@ -44,7 +44,7 @@ impl<'a> Event<Object<'a>> {
         struct Status {
             code: u16,
         }
-        parse(line).or_else(|_| match parse::<Refusal>(line)?.object.code {
+        parse(line).or_else(|error| match parse::<Refusal>(line).map_err(|_| error)?.object.code {
             410 => Err(Failure::Expired),
             code => Err(Error::new(format_args!("the API server ends a watch with status {code}; see its log")).into()),
         })
@@ -157,5 +157,12 @@ mod tests {
             let message = failure(object).unwrap().to_string();
             assert!(message.contains(words) && !message.contains("MARK"), "{message}");
         }
+    }
+
+    #[test]
+    fn an_object_with_too_long_a_list_is_refused_by_that_limit() {
+        let spec = format!(r#"{{"containers":[{}{{}}]}}"#, "{},".repeat(10_000));
+        let failure = Event::parse(format!(r#"{{"type":"ADDED","object":{{"spec":{spec}}}}}"#).as_bytes()).err();
+        assert!(failure.unwrap().to_string().contains("more than 10000 items"));
     }
 }

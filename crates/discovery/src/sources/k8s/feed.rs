@@ -85,7 +85,7 @@ impl History<'_> {
         loop {
             let json = self.scope.page(self.api, &mut cursor).await?;
             let Page { metadata, items } = parse(&json)?;
-            for object in items.iter().flatten() {
+            for object in items.as_deref().unwrap_or_default() {
                 match self.put(object).await {
                     // A pod whose Secret we may not read must not hide those after it.
                     forbidden @ Err(Failure::Forbidden(_)) => {
@@ -142,7 +142,7 @@ impl History<'_> {
 
     async fn put(&mut self, object: &Object<'_>) -> Result<(), Failure> {
         let key = self.builder.key(object);
-        if self.sink.owns(&key) {
+        if self.sink.admits(&key, self.builder.count_targets(object)) {
             let group = self.builder.group(key, object, self.api).await?;
             self.sink.put(group).await;
         }

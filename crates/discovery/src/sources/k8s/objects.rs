@@ -4,15 +4,19 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use gleaner_net::{Bounded, overlong_list};
 use serde::Deserialize;
 
 use crate::Error;
 
 /// The parser's own message is withheld, since it can quote a value.
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Error> {
-    serde_json::from_slice(json)
-        .map_err(|_| Error::new("the answer is not what the Kubernetes API gives; check the server's address"))
+    const FOREIGN: &str = "the answer is not what the Kubernetes API gives; check the server's address";
+    serde_json::from_slice(json).map_err(|error| Error::new(overlong_list(&error).as_deref().unwrap_or(FOREIGN)))
 }
+
+/// Any list within an object.
+pub(super) type List<T> = Bounded<T, 10_000>;
 
 /// Whether a namespace, a node, a ConfigMap or a Secret could have this name. If so, it is safe in a path, a
 /// selector and a message.
@@ -41,7 +45,7 @@ pub(super) type Pairs<'a> = BTreeMap<Text<'a>, Text<'a>>;
 #[serde(bound = "'de: 'a")]
 pub(super) struct Page<'a> {
     pub(super) metadata: PageMetadata,
-    pub(super) items: Option<Vec<Object<'a>>>,
+    pub(super) items: Option<Bounded<Object<'a>, 100_000>>,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +73,7 @@ pub(super) struct Metadata<'a> {
     pub(super) resource_version: Text<'a>,
     pub(super) labels: Pairs<'a>,
     pub(super) annotations: Pairs<'a>,
-    pub(super) owner_references: Vec<Owner<'a>>,
+    pub(super) owner_references: List<Owner<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,8 +89,8 @@ pub(super) struct Owner<'a> {
 pub(super) struct Spec<'a> {
     pub(super) node_name: Text<'a>,
     /// Null in a bookmark.
-    pub(super) containers: Option<Vec<Container<'a>>>,
-    pub(super) ports: Vec<Port<'a>>,
+    pub(super) containers: Option<List<Container<'a>>>,
+    pub(super) ports: List<Port<'a>>,
     #[serde(rename = "clusterIP")]
     pub(super) cluster_ip: Text<'a>,
     pub(super) external_name: Text<'a>,
@@ -106,9 +110,9 @@ pub(super) struct Status<'a> {
 pub(super) struct Container<'a> {
     pub(super) name: Text<'a>,
     pub(super) image: Text<'a>,
-    pub(super) ports: Vec<Port<'a>>,
-    pub(super) env_from: Vec<Import<'a>>,
-    pub(super) env: Vec<Variable<'a>>,
+    pub(super) ports: List<Port<'a>>,
+    pub(super) env_from: List<Import<'a>>,
+    pub(super) env: List<Variable<'a>>,
 }
 
 #[derive(Default, Deserialize)]

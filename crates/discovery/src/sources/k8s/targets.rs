@@ -52,6 +52,14 @@ impl Builder {
         [self.kind(), &object.metadata.namespace, &object.metadata.name].join("/")
     }
 
+    /// The most that its group can have.
+    pub(super) fn count_targets(&self, Object { spec, .. }: &Object<'_>) -> usize {
+        match self.role {
+            Role::Pod => spec.containers.as_deref().unwrap_or_default().iter().map(|it| it.ports.len().max(1)).sum(),
+            Role::Service => spec.ports.len(),
+        }
+    }
+
     pub(super) async fn group(&mut self, key: String, object: &Object<'_>, api: &Api) -> Result<Group, Failure> {
         let targets = match self.role {
             Role::Pod => self.of_pod(object, api).await?,
@@ -71,7 +79,7 @@ impl Builder {
         }
         let (annotations, labels) = self.maps(&pod.metadata);
         let controller = pod.metadata.owner_references.iter().find(|owner| owner.controller);
-        for container in pod.spec.containers.iter().flatten() {
+        for container in pod.spec.containers.as_deref().unwrap_or_default() {
             let env = match self.wanted.env {
                 true => self.environments.of(container, namespace, api).await?,
                 false => map(None),

@@ -14,7 +14,8 @@ use crate::Error;
 const TABLES: [(&str, Protocol); 3] = [("net/tcp", (Tcp, V4)), ("net/tcp6", (Tcp, V6)), ("net/udp", (Udp, V4))];
 const TCP_LISTEN: &str = "0A";
 const LOOPBACK_6: &str = "00000000000000000000000000000001";
-const MOST_COMMAND_BYTES: u64 = 8 << 10;
+/// Room for a Java class path, after which comes the main class that a rule may look for.
+const MOST_COMMAND_BYTES: u64 = 128 << 10;
 
 pub(super) fn listeners(proc: &Path) -> Result<Vec<Listener>, Error> {
     let mut sockets = HashMap::new();
