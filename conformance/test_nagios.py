@@ -295,3 +295,18 @@ def test_a_remote_item_chooses_no_program_argument_folder_or_variable(agent, saf
     time.sleep(1)
     assert [id for id in agent.objects if id.startswith("collector:nagios:")] == [JOB]
     assert written(agent, "runs") == "b\n" and "trust_references" in agent.log
+
+
+def test_a_remote_item_reads_no_password_through_a_macro(agent, safe, serve):
+    script, macro = write(safe, 'echo "$*" >> runs'), "$_SERVICEPASSWORD$"
+    items = [{"name": "value", "arg_values": [macro]}, {"name": "variable", "custom_vars": {"site": macro}}]
+    items.append({"name": macro, "arg_values": ["5$"]})
+    own = {"plugin": str(script), "args": ["$ARG1$", "$JOB$"], "working_directory": str(agent.root)}
+    template = f"<<: {json.dumps(own | {'custom_vars': {'password': 'glaze'}})}\n{{{{ toYaml .Item }}}}"
+    source = {"http": {"url": serve({"/": json.dumps(items)}).url(), "format": "json"}}
+    rule = {"id": "nagios", "match": "{{ true }}", "config_template": template}
+    agent.modules("nagios")
+    agent.write(f"{agent.name}/sd/list.conf", {"name": "list", "discoverer": source, "services": [rule]})
+    assert written(agent.start(), "runs") == f"5$ {macro}\n"
+    assert [id for id in agent.objects if id.startswith("collector:nagios:")] == [f"collector:nagios:{macro}"]
+    agent.wait(lambda: all(f"is in `{key}`" in agent.log for key in ("arg_values", "custom_vars")), "both refusals")

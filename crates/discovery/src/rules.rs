@@ -5,6 +5,7 @@
 
 mod document;
 mod local;
+mod macros;
 mod references;
 mod stand_ins;
 
@@ -27,7 +28,7 @@ pub(crate) enum Trust {
     Inert,
     /// It is inert, and cannot name a program, a local file or a socket.
     Remote,
-    /// It can name those, and can hold `env` and `store` references.
+    /// It can name those, and can hold macros, and `env` and `store` references.
     References,
 }
 

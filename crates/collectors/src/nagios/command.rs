@@ -16,7 +16,8 @@ const MOST_DEPTH: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "is not run, as its macros come to more than 1 MiB or are nested too deeply; shorten `arg_values` and `custom_vars`"
+    "is not run, as its macros come to more than 1 MiB or nest more than {MOST_DEPTH} deep; \
+     shorten `arg_values` and `custom_vars`"
 )]
 pub(super) struct Overgrown;
 
@@ -110,6 +111,11 @@ impl Macros {
         {
             out.push_str(before);
             match self.0.get(name).filter(|_| !outer.contains(&name)) {
+                // A discovered target may have chosen the job's name.
+                Some(value) if matches!(name, "JOB" | "SERVICEDESC") => {
+                    tally.room = tally.room.checked_sub(value.len()).ok_or(Overgrown)?;
+                    out.push_str(value);
+                }
                 Some(value) => {
                     outer.push(name);
                     self.expand(value, outer, tally, out)?;

@@ -11,21 +11,23 @@ use super::period::{self, TimePeriod};
 
 /// The state and performance data of a Nagios plugin, or of any script that exits and prints as one does.
 // What has the format `path` decides which code runs, so the items of a remote list may not set it.
+// In what has `x-macros`, no discovered target may write a macro.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Config {
     /// The absolute path of the program. Only root may be able to change it. Required.
     #[schemars(extend("format" = "path"))]
     pub(super) plugin: String,
     /// Its arguments, in which macros such as `$ARG1$` are replaced. No shell reads them.
-    #[schemars(extend("format" = "path"))]
+    #[schemars(extend("format" = "path", "x-macros" = true))]
     pub(super) args: Vec<String>,
     /// The values of the macros `$ARG1$` to `$ARG32$`.
-    #[schemars(length(max = MAX_ARG_VALUES))]
+    #[schemars(length(max = MAX_ARG_VALUES), extend("x-macros" = true))]
     pub(super) arg_values: Vec<String>,
     /// Variables to add to the program's environment. Macros in their values are replaced.
-    #[schemars(extend("format" = "path"))]
+    #[schemars(extend("format" = "path", "x-macros" = true))]
     pub(super) environment: BTreeMap<String, Secret>,
     /// More macros: the key `site` gives `$_SERVICESITE$`.
+    #[schemars(extend("x-macros" = true))]
     pub(super) custom_vars: BTreeMap<String, Secret>,
     /// Where the program starts. Empty is where the plugin runs.
     #[schemars(extend("format" = "path"))]

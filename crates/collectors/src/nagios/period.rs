@@ -1,6 +1,8 @@
 //! The times at which a check may run.
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::civil::{Date, DateTime};
 use schemars::JsonSchema;
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const ALWAYS: &str = "24x7";
 const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const WHOLE_DAY: Range<u16> = 0..24 * 60;
-/// How many periods one may draw on, counting each as often as it is excluded. It bounds the time to consult it.
+/// How many periods a job may have, and how many one may draw on, counting each as often as it is excluded.
 const MOST_PARTS: usize = 256;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -45,9 +47,12 @@ struct TimeRule {
 
 /// A period, with those that it excludes.
 pub(super) struct Period {
-    rules: Vec<Rule>,
+    rules: Arc<[Rule]>,
     excluded: Vec<Period>,
 }
+
+/// By the name of each period, its rules and the names that it excludes.
+type Known<'a> = HashMap<&'a str, (Arc<[Rule]>, &'a [String])>;
 
 struct Rule {
     days: Days,
@@ -65,42 +70,38 @@ enum Days {
 impl Period {
     /// The period of this name. A mistake in any of `periods` is an error.
     pub(super) fn named(name: &str, periods: &[TimePeriod]) -> Result<Self, String> {
-        let build = |name| Self::build(name, periods, &mut Vec::new(), &mut { MOST_PARTS });
-        for (position, TimePeriod { name, .. }) in periods.iter().enumerate() {
-            if name.is_empty() || periods[..position].iter().any(|earlier| earlier.name == *name) {
+        if periods.len() > MOST_PARTS {
+            return Err(format!("`time_periods` may have at most {MOST_PARTS} periods"));
+        }
+        let mut known = Known::new();
+        for TimePeriod { name, rules, exclude, .. } in periods {
+            if name.is_empty() || known.contains_key(name.as_str()) {
                 return Err("each of `time_periods` needs a `name` of its own".to_owned());
             }
-            build(name)?;
+            let rules = if rules.is_empty() { Err("has no `rules`") } else { rules.iter().map(Rule::read).collect() };
+            known.insert(name, (rules.map_err(|problem| format!("the time period `{name}` {problem}"))?, exclude));
         }
+        known.entry(ALWAYS).or_insert_with(|| ([Rule { days: Days::All, minutes: vec![WHOLE_DAY] }].into(), &[]));
+        let build = |name| Self::build(name, &known, &mut Vec::new(), &mut (MOST_PARTS - 1));
+        periods.iter().try_for_each(|period| build(&period.name).map(drop))?;
         build(name)
     }
 
     /// `outer` are the periods that exclude this one. Excluding one of those in turn has no effect.
-    fn build<'a>(
-        name: &'a str,
-        periods: &'a [TimePeriod],
-        outer: &mut Vec<&'a str>,
-        room: &mut usize,
-    ) -> Result<Self, String> {
-        let Some(period) = periods.iter().find(|period| period.name == name) else {
-            let always = Self { rules: vec![Rule { days: Days::All, minutes: vec![WHOLE_DAY] }], excluded: Vec::new() };
-            return if name == ALWAYS { Ok(always) } else { Err(format!("`time_periods` has none called `{name}`")) };
-        };
-        let blame = |problem| format!("the time period `{name}` {problem}");
-        *room = room.checked_sub(1).ok_or_else(|| blame("is part of too many exclusions; simplify them"))?;
-        if period.rules.is_empty() {
-            return Err(blame("has no `rules`"));
-        }
-        let rules = period.rules.iter().map(Rule::read).collect::<Result<_, _>>().map_err(blame)?;
-        let mut excluded = Vec::new();
+    fn build<'a>(name: &'a str, known: &Known<'a>, outer: &mut Vec<&'a str>, room: &mut usize) -> Result<Self, String> {
+        let (rules, exclude) = known.get(name).ok_or_else(|| format!("`time_periods` has none called `{name}`"))?;
         outer.push(name);
-        for name in &period.exclude {
+        *room = room.checked_sub(exclude.len()).ok_or_else(|| {
+            format!("the time period `{}` draws on more than {MOST_PARTS} periods; simplify the exclusions", outer[0])
+        })?;
+        let mut excluded = Vec::new();
+        for name in *exclude {
             if !outer.contains(&name.as_str()) {
-                excluded.push(Self::build(name, periods, outer, room)?);
+                excluded.push(Self::build(name, known, outer, room)?);
             }
         }
         outer.pop();
-        Ok(Self { rules, excluded })
+        Ok(Self { rules: rules.clone(), excluded })
     }
 
     pub(super) fn covers(&self, time: DateTime) -> bool {

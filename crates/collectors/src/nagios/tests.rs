@@ -185,6 +185,25 @@ fn macros_that_multiply_meet_a_limit() {
 }
 
 #[test]
+fn the_name_of_a_job_holds_no_macro() {
+    let config = config("{args: [$JOB$, $SERVICEDESC$], custom_vars: {password: glaze}}");
+    let (state, now) = (State::new(&config, Duration::ZERO, Instant::now()), jiff::ZonedDateTime::default());
+    let script = Macros::new(&config, "$_SERVICEPASSWORD$", None, &state, &now).script(&config, &[]).unwrap().script;
+    assert_eq!(script.arguments, ["$_SERVICEPASSWORD$"; 2]);
+}
+
+#[test]
+fn periods_and_their_exclusions_meet_a_limit() {
+    let refusal = |periods: usize, exclusions: usize| {
+        let rest = format!("rules: [{{ranges: ['00:00-01:00']}}], exclude: {:?}", vec!["24x7"; exclusions]);
+        let periods: String = (0..periods).map(|n| format!("- {{name: p{n}, {rest}}}\n")).collect();
+        Period::named("p0", &config(&format!("time_periods:\n{periods}")).time_periods).err()
+    };
+    assert_eq!([refusal(256, 1), refusal(1, 255)], [None, None]);
+    assert!([refusal(257, 1), refusal(1, 256)].iter().all(|it| it.as_ref().unwrap().contains("256 periods")));
+}
+
+#[test]
 fn a_period_is_its_rules_less_its_exclusions() {
     let config = config(
         "time_periods:

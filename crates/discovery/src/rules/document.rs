@@ -2,11 +2,13 @@
 
 use std::slice;
 
+use gleaner_config::limits::MAX_NAME_BYTES;
 use gleaner_config::{CommonKeys, Entry, Job, Node, Reference};
 use gleaner_template::{Draft, MOST_BYTES, Origin};
 
 use super::Trust;
 use super::local::Claim;
+use super::macros::{self, has_foreign_macro};
 use super::references::disarm;
 use super::stand_ins::{Marker, StandIns};
 use crate::Process;
@@ -31,7 +33,8 @@ impl<'o> Document<'o> {
     /// Each job, or why it is none. They are of `module` unless they name their own.
     pub(super) fn jobs(&self, module: &str, process: &dyn Process) -> Vec<Result<Job, String>> {
         let nodes = self.root.as_list().unwrap_or(if self.root.is_null() { &[] } else { slice::from_ref(&self.root) });
-        let mut filler = Filler { document: self, path: Vec::new(), claims: Vec::new(), room: MOST_BYTES };
+        let mut filler =
+            Filler { document: self, path: Vec::new(), claims: Vec::new(), with_macros: Vec::new(), room: MOST_BYTES };
         nodes.iter().map(|node| filler.job(node, module, process)).collect()
     }
 }
@@ -43,6 +46,8 @@ struct Filler<'d> {
     path: Vec<Option<Draft>>,
     /// Those of the current job, if they are to be checked.
     claims: Vec<Claim>,
+    /// The options of the current job in which a target has written what may be a macro.
+    with_macros: Vec<String>,
     /// The bytes that may still be put in. An alias can repeat a piece.
     room: usize,
 }
@@ -54,16 +59,23 @@ impl Filler<'_> {
         }
         self.path.clear();
         self.claims.clear();
+        self.with_macros.clear();
         let job = Job::from_rule(module, &self.value(node)?).map_err(|error| match error.top_key() {
-            "name" => "a job's `name` must be one value without `=`, quotes, backslashes or control characters".into(),
+            "name" => format!(
+                "a job's `name` must be one value without `=`, quotes, backslashes or control characters, \
+                 in at most {MAX_NAME_BYTES} bytes"
+            ),
             key => format!("a job's `{key}`: {}", error.cause()),
         })?;
         // Asking for the schema would have a shipped definition parsed, perhaps for a module that is off.
-        if self.claims.is_empty() {
+        if self.claims.is_empty() && self.with_macros.is_empty() {
             return Ok(job);
         }
         match process.schema(&job.module) {
-            Some(schema) => self.claims.iter().try_for_each(|claim| claim.check(&schema))?,
+            Some(schema) => {
+                self.claims.iter().try_for_each(|claim| claim.check(&schema))?;
+                self.with_macros.iter().try_for_each(|option| macros::check(option, &schema))?;
+            }
             None if self.claims.iter().any(|claim| claim.path == [Some("module".into())]) => {
                 return Err("an item names an unknown module, whose options cannot be checked for local files; \
                             correct the item, or set `trust_references: yes`"
@@ -112,6 +124,9 @@ impl Filler<'_> {
         {
             let path = self.path.iter().map(|key| key.as_ref().map(|key| key.as_str().into())).collect();
             self.claims.push(Claim { path, text: value.as_str().into() });
+        }
+        if trust != Trust::References && has_foreign_macro(&value) {
+            self.with_macros.extend(keys().next().map(|option| option.as_str().into()));
         }
         // What stands in a map under `vnode` is an option of `snmp`.
         let is_common = |key: &str| CommonKeys::KEYS.contains(&key) && (key != "vnode" || self.path.len() == 1);

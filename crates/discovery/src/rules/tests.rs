@@ -20,6 +20,7 @@ fn run(rules: &[Rule], trust: Trust, fields: Value) -> (Vec<Job>, Vec<String>) {
     static SCHEMA: LazyLock<Json> = LazyLock::new(|| {
         let mut schema = Decoder::<HttpOptions>::new().schema().clone();
         schema["properties"]["peers"] = json!({"items": {"anyOf": [{"allOf": [{"$ref": "#"}]}]}});
+        schema["properties"]["values"] = json!({"x-macros": true});
         schema
     });
     let machine =
@@ -412,4 +413,29 @@ fn a_targets_text_stays_inert_in_the_vnode_of_snmp() {
     let (target, mut jobs) = (Target { id: "t".into(), fields: Value::record([("Name", "${env:A}".into())]) }, vec![]);
     rules.render(&target, &machine, &mut jobs, &mut |error| panic!("{error}"));
     assert_eq!(resolved(&jobs[0]), json!({"vnode": {"hostname": "${env:A}"}}).into());
+}
+
+#[test]
+fn a_target_has_no_hand_in_a_macro() {
+    let make = |option: &str, trust, text: &str| job(&format!("name: a\n{option}"), trust, &json!(text));
+    for trust in [Trust::Remote, Trust::Inert] {
+        for (option, text) in [
+            ("values: [{{ .Item }}]", "$_SERVICEPASSWORD$"),
+            ("values: {site: {{ .Item }} }", "a$b$ARG1$"),
+            ("values: ['{{ .Item }}$ARG1$']", "$_SERVICEPASSWORD"),
+            ("values: ['$_SERVICE{{ .Item }}$']", "PASSWORD"),
+            ("values: ['{{ .Item }}${env:EMPTY}ARG1{{ .Item }}']", "$"),
+        ] {
+            let complaint = make(option, trust, text).unwrap_err();
+            assert!(complaint.contains("part of a macro") && !complaint.contains("PASSWORD"), "{option}: {complaint}");
+        }
+        for (option, text) in [
+            ("values: ['$ARG1$:{{ .Item }}:$ARG2$']", "EAST"),
+            ("values: [{{ .Item }}]", "pa$$word$5$"),
+            ("body: {{ .Item }}", "$ARG1$"),
+        ] {
+            assert!(make(option, trust, text).is_ok(), "{option}");
+        }
+    }
+    assert!(make("values: [{{ .Item }}]", Trust::References, "$ARG1$").is_ok());
 }
