@@ -14,6 +14,8 @@ const OPTION: &str = "my.cnf";
 const GROUPS: [&str; 3] = ["client", "client-server", "client-mariadb"];
 /// Ends a circle of files that include each other.
 const MAX_FILES: usize = 100;
+/// Of all the files together.
+const MAX_BYTES: usize = 1 << 20;
 
 /// A line that counts.
 pub(super) enum Line {
@@ -27,8 +29,9 @@ pub(super) enum Line {
 struct Options(HashMap<String, String>);
 
 pub(super) async fn read(path: &Path, tls: &TlsOptions, env: &Env) -> Result<Destination> {
-    let (mut options, mut files) = (Options::default(), 1);
-    let mut pending = Vec::from_iter(lines_of(path, env).await?.into_iter().rev());
+    let first = read_small_file(OPTION, path, &env.isolated, Duration::ZERO).await?;
+    let (mut options, mut files, mut bytes) = (Options::default(), 1, first.len());
+    let mut pending = Vec::from_iter(lines_of(&first, path).into_iter().rev());
     while let Some(line) = pending.pop() {
         let included = match line {
             Line::Option(name, value) => {
@@ -40,7 +43,12 @@ pub(super) async fn read(path: &Path, tls: &TlsOptions, env: &Env) -> Result<Des
             }
             Line::Include(path) => {
                 files += 1;
-                lines_of(&path, env).await
+                let content = read_small_file(OPTION, &path, &env.isolated, Duration::ZERO).await;
+                bytes += content.as_ref().map_or(0, |content| content.len());
+                if bytes > MAX_BYTES {
+                    return Err(invalid("and its includes come to more than 1 MiB; check that none includes itself"));
+                }
+                content.map(|content| lines_of(&content, &path)).map_err(Error::from)
             }
             Line::IncludeDir(path) => env.isolated.run(move || files_in(&path)).await?.map_err(Error::from),
         };
@@ -56,9 +64,8 @@ pub(super) async fn read(path: &Path, tls: &TlsOptions, env: &Env) -> Result<Des
     options.destination(tls, env)
 }
 
-async fn lines_of(path: &Path, env: &Env) -> Result<Vec<Line>> {
-    let bytes = read_small_file(OPTION, path, &env.isolated, Duration::ZERO).await?;
-    Ok(parse(&String::from_utf8_lossy(&bytes), path.parent().unwrap_or(path)))
+fn lines_of(content: &[u8], path: &Path) -> Vec<Line> {
+    parse(&String::from_utf8_lossy(content), path.parent().unwrap_or(path))
 }
 
 fn files_in(directory: &Path) -> io::Result<Vec<Line>> {

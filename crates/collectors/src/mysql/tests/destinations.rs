@@ -139,6 +139,14 @@ fn included_files_count_where_they_stand() {
 }
 
 #[test]
+fn option_files_share_one_limit_on_their_text() {
+    let half = format!("[client]\nuser=u\n{}", "#".repeat(600 << 10));
+    assert!(from_files(&[("my.cnf", "!include half"), ("half", &half)]).is_ok());
+    let error = from_files(&[("my.cnf", "!include half\n!include half"), ("half", &half)]).unwrap_err();
+    assert!(error.to_string().contains("more than 1 MiB"), "{error}");
+}
+
+#[test]
 fn an_option_file_can_ask_for_tls() {
     for (lines, want) in [
         ("user=u", "none"),

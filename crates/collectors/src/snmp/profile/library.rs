@@ -12,7 +12,7 @@ use super::Profile;
 use super::selector::Selector;
 use crate::profile_files::yaml_files;
 
-/// How deep folders of profiles may nest, which ends a loop of links too.
+/// How deep folders of profiles may nest.
 const MOST_DEPTH: usize = 8;
 
 fn flaw_in(path: &Path) -> impl Fn(config::Error) -> Flaw {
