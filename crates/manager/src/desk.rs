@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 
 use gleaner_kernel::{AttemptId, Caller, Kernel, OpId};
 use gleaner_wire::control::{ConfigFrame, Reply, Status, Uid};
-use serde_json::Value;
 
 use crate::catalog::Catalog;
 use crate::changes::Changes;
@@ -228,7 +227,8 @@ impl Desk {
         self.refusals.conclude(op, &reply);
         // No user sees the answer to a replay.
         let refused = self.replays.remove(&op).filter(|_| reply.code() == 400);
-        let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason(&reply)));
+        let reason = || reply.reason().unwrap_or_default();
+        let warning = refused.map(|id| format!("the saved configuration of `{id}` is refused: {}", reason()));
         if let Some(uid) = self.kernel.finish(op) {
             self.emit(Effect::Reply(uid, reply));
         }
@@ -286,12 +286,6 @@ impl Desk {
     pub(crate) fn forget_composites(&mut self) {
         self.composites.clear();
     }
-}
-
-/// What a refusal says.
-pub(crate) fn reason(refusal: &Reply) -> String {
-    let body: Value = serde_json::from_str(refusal.body()).unwrap_or_default();
-    body["errorMessage"].as_str().unwrap_or_default().to_owned()
 }
 
 /// A plain success. It also ends operations that have no caller.

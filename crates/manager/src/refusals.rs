@@ -9,7 +9,6 @@ use gleaner_wire::control::{Call, Command, Reply, SourceType};
 use gleaner_wire::field;
 
 use crate::account::{Refusal, Target};
-use crate::desk::reason;
 use crate::listing::{Id, parse_id};
 use crate::route::{CONFIG, replayed};
 use crate::{FullName, ModuleSpec, Settings, Source};
@@ -77,7 +76,9 @@ impl Refusals {
             other => Key::Other(other.to_string()),
         };
         match (reply.code(), &key) {
-            (400 | 403, _) if !is_removal => self.keep(key, Refusal { reason: reason(reply), ..refusal }),
+            (400 | 403, _) if !is_removal => {
+                self.keep(key, Refusal { reason: reply.reason().unwrap_or_default(), ..refusal });
+            }
             // A job says for itself when it has taken a configuration, which may come from a file.
             (200..300, Key::Other(_)) => _ = self.last.remove(&key),
             // Other codes say to try again, or come after the configuration was taken.

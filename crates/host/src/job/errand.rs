@@ -111,9 +111,8 @@ pub(super) fn invoke(common: &Arc<Common>, serving: Serving, id: AttemptId, call
 
 /// A refusal may quote any error. A table is the target's own data, and stays as it is.
 fn scrubbed(reply: Reply, scrubber: &Scrubber) -> Reply {
-    let refusal = (reply.code() >= 400).then(|| serde_json::from_str::<Value>(reply.body()).ok()).flatten();
-    match refusal.as_ref().and_then(|body| body["errorMessage"].as_str()) {
-        Some(reason) => Reply::message(reply.code(), &scrubber.scrub(reason)),
+    match reply.reason() {
+        Some(reason) => Reply::message(reply.code(), &scrubber.scrub(&reason)),
         None => reply,
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gleaner_config::Saved;
 use gleaner_manager::ECHO_TIMEOUT;
-use gleaner_wire::control::{Call, Command, Input, ObjectKind, Payload, SourceType, Status, Uid};
+use gleaner_wire::control::{Call, Command, Input, ObjectKind, Payload, Reply, SourceType, Status, Uid};
 use gleaner_wire::reader::split;
 
 use super::{Cast, Login, Progress};
@@ -146,10 +146,7 @@ fn login(code: &str, body: &[u8]) -> Login {
     match code {
         "202" => Login::Works,
         "200" | "404" => Login::Untried,
-        _ => {
-            let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
-            Login::Fails(body["errorMessage"].as_str().unwrap_or(code).to_owned())
-        }
+        _ => Login::Fails(Reply::reason_in(body).unwrap_or_else(|| code.to_owned())),
     }
 }
 

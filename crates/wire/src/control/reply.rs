@@ -7,6 +7,7 @@ use super::call::Uid;
 /// The daemon stops a plugin whose result is larger than this.
 const MAX_BODY: usize = 100 << 20;
 const END: &str = "FUNCTION_RESULT_END";
+const REASON: &str = "errorMessage";
 
 /// A status code with a body, in which no line can pass for the keyword that ends a result.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,14 +35,14 @@ impl Reply {
 
     fn document(content_type: &'static str, body: String) -> Self {
         if body.len() > MAX_BODY {
-            return Self::message(413, "the result is larger than the daemon accepts");
+            return Self::message(413, "the result is larger than the 100 MiB that the daemon accepts");
         }
         Self { code: 200, content_type, body }
     }
 
     /// A code with a sentence for the user, which is empty for a plain success.
     pub fn message(code: u16, text: &str) -> Self {
-        let key = if code < 400 { "message" } else { "errorMessage" };
+        let key = if code < 400 { "message" } else { REASON };
         Self { code, content_type: "application/json", body: json!({ "status": code, key: text }).to_string() }
     }
 
@@ -53,6 +54,16 @@ impl Reply {
     /// The text of the body.
     pub fn body(&self) -> &str {
         &self.body
+    }
+
+    /// What a refusal says. A success has none.
+    pub fn reason(&self) -> Option<String> {
+        if self.code < 400 { None } else { Self::reason_in(self.body.as_bytes()) }
+    }
+
+    /// The same from the body of a refusal that has been written out.
+    pub fn reason_in(body: &[u8]) -> Option<String> {
+        serde_json::from_slice::<Value>(body).ok()?[REASON].as_str().map(str::to_owned)
     }
 
     /// Appends the result frame. It expires at once, given the current Unix time, so the daemon never caches it.
@@ -91,5 +102,11 @@ mod tests {
     #[test]
     fn a_success_has_a_message_and_no_error() {
         assert_eq!(Reply::message(200, "").body(), r#"{"status":200,"message":""}"#);
+    }
+
+    #[test]
+    fn only_a_refusal_has_a_reason() {
+        assert_eq!(Reply::message(400, "no\n").reason().as_deref(), Some("no\n"));
+        assert_eq!(Reply::json(&json!({ REASON: "a column" })).reason(), None);
     }
 }
