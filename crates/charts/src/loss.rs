@@ -74,7 +74,8 @@ impl Loss {
             Self::BadLine => "the target writes lines that are not in its format; the others are still read",
             Self::TypeConflict => "one name has two types; rename one with `relabeling`, or correct the target",
             Self::Inconsistent => {
-                "a histogram or summary lacks a part or does not add up; check `selector` and the target"
+                "a histogram or summary lacks a part or does not add up, or has over 4096 buckets (256 buckets in a \
+                 definition); check `selector` and the target"
             }
             Self::Relabeling => {
                 "`relabeling` must treat all parts of a histogram or summary alike, and keep them apart"

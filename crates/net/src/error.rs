@@ -170,12 +170,16 @@ pub(crate) enum Cause {
     Tunnel(StatusCode),
     #[error("the proxy gave no valid answer to a request for a tunnel; check the scheme and port in `proxy_url`")]
     NotProxy,
-    #[error("the server does not speak HTTP/2, or broke off; check `force_http2`")]
+    #[error("the proxy's answer to a request for a tunnel has a head of over 16 KiB")]
+    LargeProxyHead,
+    #[error("the server does not speak HTTP/2, broke off, or sent a head of over 128 KiB; check `force_http2`")]
     Http2,
     #[error("the connection was closed before an answer came; check the scheme and port in `url`")]
     Unanswered,
     #[error("the answer is not valid HTTP/1; check the scheme and port in `url`, and `force_http2`")]
     NotHttp,
+    #[error("the head of the answer has more than 128 KiB or 100 headers")]
+    LargeHead,
     #[error("timed out after {0:?}; check that the target is reachable, or raise `timeout`")]
     TimedOut(Duration),
 

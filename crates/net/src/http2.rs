@@ -20,6 +20,8 @@ use crate::stream::Stream;
 
 /// How much a server may send ahead of our reading, and so the most that one connection buffers.
 const WINDOW: u32 = 1 << 20;
+/// As in HTTP/1.
+const LONGEST_HEAD: u32 = 128 << 10;
 
 pub(crate) type Message = http::Request<Full<Bytes>>;
 
@@ -39,6 +41,7 @@ impl Session {
         let (sender, connection) = Builder::new(spawner.clone())
             .initial_stream_window_size(WINDOW)
             .initial_connection_window_size(WINDOW)
+            .max_header_list_size(LONGEST_HEAD)
             .handshake(TokioIo::new(stream))
             .await
             .map_err(failure)?;

@@ -4,11 +4,14 @@ use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 
-use gleaner_config::Reference;
+use gleaner_config::{Quote, Reference};
 use gleaner_net::program::Failure;
 
 use crate::provider::{Invalid, ProviderError};
 use crate::{MAX_BYTES, MAX_TIME};
+
+/// A longer reference would push its cause out of a line of the log.
+const MOST_SHOWN: usize = 512;
 
 /// Whether trying again can help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +104,7 @@ impl Cause {
     pub(crate) fn of(self, Reference { referent, line, .. }: &Reference) -> Error {
         let is_invalid = matches!(self, Self::TooMuch | Self::Nested | Self::Key(_));
         let kind = if is_invalid { ErrorKind::Invalid } else { ErrorKind::Unresolved };
-        Error::new(kind, *line, format_args!("`{referent}` {self}"))
+        Error::new(kind, *line, format_args!("`{}` {self}", Quote::shorten(&referent.to_string(), MOST_SHOWN)))
     }
 }
 

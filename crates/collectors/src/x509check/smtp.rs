@@ -35,7 +35,8 @@ async fn last_line(replies: &mut (impl AsyncBufRead + Unpin)) -> Result<String> 
         replies.read_until(b'\n', &mut line).await?;
         if !line.ends_with(b"\n") {
             return Err(Error::new(
-                "the server's SMTP reply has no end; for a port that starts with TLS, use tcp:// in `source`",
+                "the server's SMTP reply has no end within 64 KiB; for a port that starts with TLS, \
+                 use tcp:// in `source`",
             ));
         }
         if line.get(3) != Some(&b'-') {

@@ -1,10 +1,12 @@
 //! The cookies of one job.
 
 use std::cmp::Reverse;
+use std::mem;
 use std::time::SystemTime;
 
 use http::header::SET_COOKIE;
 use http::{HeaderMap, HeaderValue};
+use tracing::warn;
 use url::Url;
 
 use super::cookie::Cookie;
@@ -19,6 +21,7 @@ const LONGEST: usize = 4096;
 pub(crate) struct Jar {
     cookies: Vec<Cookie>,
     capacity: usize,
+    has_overflowed: bool,
 }
 
 impl Jar {
@@ -29,7 +32,7 @@ impl Jar {
             .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
             .map(|(line, number)| Cookie::from_line(line).ok_or(FileProblem::NoCookie(number)))
             .collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { capacity: cookies.len() + MOST_ADDED, cookies })
+        Ok(Self { capacity: cookies.len() + MOST_ADDED, cookies, has_overflowed: false })
     }
 
     /// The `Cookie` header for a request to `url`, with the longest paths first.
@@ -44,12 +47,23 @@ impl Jar {
     /// Keeps the cookies that an answer from `url` sets, and drops those that it ends.
     pub(crate) fn take_in(&mut self, url: &Url, headers: &HeaderMap) {
         let now = SystemTime::now();
-        let headers = headers.get_all(SET_COOKIE).iter().filter(|header| header.len() <= LONGEST);
-        for cookie in headers.filter_map(|header| Cookie::from_header(header.to_str().ok()?, url, now)) {
-            self.cookies.retain(|kept| kept.is_live(now) && !kept.is_replaced_by(&cookie));
-            if cookie.is_live(now) && self.cookies.len() < self.capacity {
-                self.cookies.push(cookie);
+        for header in headers.get_all(SET_COOKIE) {
+            if header.len() > LONGEST {
+                self.overflow();
+            } else if let Some(cookie) = header.to_str().ok().and_then(|text| Cookie::from_header(text, url, now)) {
+                self.cookies.retain(|kept| kept.is_live(now) && !kept.is_replaced_by(&cookie));
+                match cookie.is_live(now) {
+                    true if self.cookies.len() < self.capacity => self.cookies.push(cookie),
+                    true => self.overflow(),
+                    false => {}
+                }
             }
+        }
+    }
+
+    fn overflow(&mut self) {
+        if !mem::replace(&mut self.has_overflowed, true) {
+            warn!("servers may add {MOST_ADDED} cookies of {LONGEST} bytes each; the rest are not kept");
         }
     }
 }

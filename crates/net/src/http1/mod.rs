@@ -54,6 +54,8 @@ impl Message {
 
         let mut decoder = decoders.take().unwrap_or_else(Decoder::new);
         let head = decoder.read_head(&self.method, stream).await.map_err(|error| match error.is_parse() {
+            // Only with its feature `server` has hyper a method that tells this.
+            true if error.to_string().contains("too large") => Cause::LargeHead,
             true => Cause::NotHttp,
             false => Cause::Unanswered.unless_tls(Peer::Server, &error),
         })?;

@@ -31,11 +31,13 @@ pub(crate) async fn tunnel(
         read_status(stream).await
     };
     let status = answer.await.map_err(|error| Cause::NotProxy.unless_tls(Peer::Proxy, &error))?;
+    let status = status.ok_or(Cause::LargeProxyHead)?;
     if status.is_success() { Ok(()) } else { Err(Cause::Tunnel(status)) }
 }
 
 /// Reads a byte at a time, because what follows the head is the server's: with HTTP/2, it may speak first.
-async fn read_status(stream: &mut Stream) -> io::Result<StatusCode> {
+/// `None` if the head is too long.
+async fn read_status(stream: &mut Stream) -> io::Result<Option<StatusCode>> {
     let mut head = Vec::new();
     while head.len() < LONGEST_HEAD {
         head.push(stream.read_u8().await?);
@@ -43,9 +45,9 @@ async fn read_status(stream: &mut Stream) -> io::Result<StatusCode> {
             let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
             let mut response = httparse::Response::new(&mut headers);
             if response.parse(&head).map_err(io::Error::other)?.is_complete() {
-                return StatusCode::from_u16(response.code.unwrap_or_default()).map_err(io::Error::other);
+                return StatusCode::from_u16(response.code.unwrap_or_default()).map(Some).map_err(io::Error::other);
             }
         }
     }
-    Err(io::ErrorKind::InvalidData.into())
+    Ok(None)
 }

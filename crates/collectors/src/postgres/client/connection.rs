@@ -32,6 +32,8 @@ pub(super) struct Connection {
     received: usize,
     /// Whether the server waits for a query.
     is_ready: bool,
+    /// Whether a message has come. Before that, a huge length is more likely the text of another protocol.
+    is_postgres: bool,
 }
 
 /// How a query has ended.
@@ -43,7 +45,7 @@ pub(super) struct Outcome {
 
 impl Connection {
     pub(super) fn new(stream: Stream) -> Self {
-        Self { stream, buffer: BytesMut::new(), received: 0, is_ready: false }
+        Self { stream, buffer: BytesMut::new(), received: 0, is_ready: false, is_postgres: false }
     }
 
     pub(super) fn stream(&self) -> &Stream {
@@ -67,9 +69,12 @@ impl Connection {
     pub(super) async fn receive(&mut self) -> Result<Message> {
         loop {
             if Header::parse(&self.buffer).map_err(|_| garbled())?.is_some_and(|header| header.len() > MAX_MESSAGE) {
-                return Err(garbled());
+                let too_large = || Error::new("a row or another message is larger than the limit of 1 MiB");
+                return Err(if self.is_postgres { too_large() } else { garbled() });
             }
-            match Message::parse(&mut self.buffer).map_err(|_| garbled())? {
+            let message = Message::parse(&mut self.buffer).map_err(|_| garbled())?;
+            self.is_postgres |= message.is_some();
+            match message {
                 Some(Message::NoticeResponse(_) | Message::ParameterStatus(_) | Message::NotificationResponse(_)) => {}
                 Some(message) => {
                     self.is_ready = matches!(message, Message::ReadyForQuery(_));
