@@ -4,6 +4,8 @@ mod instances;
 mod pattern;
 pub mod spec;
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use gleaner_config::Selector;
 use gleaner_wire::chart::{Algorithm, Kind};
@@ -72,6 +74,7 @@ pub(crate) struct DimensionTemplate {
     pub(crate) selector: Selector,
     pub(crate) naming: Naming,
     pub(crate) options: DimensionOptions,
+    known_names: Arc<[String]>,
 }
 
 /// Where a dimension's name comes from.
@@ -123,7 +126,7 @@ impl Template {
         self.charts.iter().map(|chart| {
             let names = |variable| {
                 let chosen = chart.dimensions.iter().filter(move |dimension| dimension.options.variable == variable);
-                chosen.map(|dimension| if let Naming::Fixed(name) = &dimension.naming { Some(&**name) } else { None })
+                chosen.flat_map(DimensionTemplate::names)
             };
             let ChartTemplate { id, context, title, units, instances, .. } = chart;
             let (dimensions, variables) = (names(false).collect(), names(true).flatten().collect());
@@ -257,7 +260,21 @@ impl DimensionTemplate {
             (name, "") if !name.is_empty() => Naming::Fixed(name.to_owned()),
             _ => return Err(format!("the dimension for `{metric}` needs either `name` or `name_from_label`")),
         };
-        Ok(Self { selector: spec.selector.clone(), naming, options: spec.options })
+        Ok(Self {
+            selector: spec.selector.clone(),
+            naming,
+            options: spec.options,
+            known_names: spec.known_names.clone(),
+        })
+    }
+
+    /// `None` stands for those that the target decides.
+    fn names(&self) -> Vec<Option<&str>> {
+        match &self.naming {
+            Naming::Fixed(name) => vec![Some(name)],
+            _ if self.known_names.is_empty() => vec![None],
+            _ => self.known_names.iter().map(|name| Some(name.as_str())).collect(),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The template language as it is written.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use gleaner_config::{OrText, PatternError, Selector};
 use schemars::JsonSchema;
@@ -156,14 +157,17 @@ pub struct DimensionSpec {
     /// How it is scaled and shown.
     #[serde(default)]
     pub options: DimensionOptions,
+    /// The values of `name_from_label`, where they are known beforehand. Only reference pages use them.
+    #[serde(skip)]
+    pub known_names: Arc<[String]>,
 }
 
 impl FromStr for DimensionSpec {
     type Err = PatternError;
 
     fn from_str(selector: &str) -> Result<Self, PatternError> {
-        let (name, name_from_label, options) = Default::default();
-        Ok(Self { selector: selector.parse()?, name, name_from_label, options })
+        let (name, name_from_label, options, known_names) = Default::default();
+        Ok(Self { selector: selector.parse()?, name, name_from_label, options, known_names })
     }
 }
 

@@ -1,5 +1,7 @@
 //! The labels, metrics and instances of a block.
 
+use std::sync::Arc;
+
 use gleaner_sdk::charts::{Metric, MetricKind};
 
 use super::names::{self, Bound};
@@ -19,6 +21,8 @@ pub(super) struct Declared<'a> {
     pub(super) position: usize,
     pub(super) kind: MetricKind,
     pub(super) has_states: bool,
+    /// Empty unless all the blocks that have it list the same.
+    pub(super) states: Arc<[String]>,
     pub(super) title: Option<&'a str>,
     pub(super) units: Option<&'a str>,
     /// Its labels in each block that has it.
@@ -134,10 +138,22 @@ impl<'a> Compiler<'a> {
 
     fn declare(&mut self, name: &'a str, spec: &'a spec::Metric, kind: MetricKind, spot: &Spot<'_>) {
         let (position, has_states) = (self.metrics.len(), spec.state.is_some());
-        let first = || Declared { position, kind, has_states, title: None, units: None, labels: Vec::new() };
+        let states: Arc<[String]> = spec.states.iter().chain(&spec.other).cloned().collect();
+        let first = || Declared {
+            position,
+            kind,
+            has_states,
+            states: states.clone(),
+            title: None,
+            units: None,
+            labels: Vec::new(),
+        };
         let declared = self.metrics.entry(name).or_insert_with(first);
         if (declared.kind, declared.has_states) != (kind, has_states) {
             self.errors.add(spot, "a metric of another kind has this name; rename one of them");
+        }
+        if declared.states != states {
+            declared.states = Arc::default();
         }
         declared.title = declared.title.or(spec.title.as_deref());
         declared.units = declared.units.or(spec.units.as_deref());

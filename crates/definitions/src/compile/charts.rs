@@ -134,6 +134,10 @@ impl<'a> Charts<'a> {
                 dimension.name = selected.to_owned();
             }
         }
+        if dimension.name_from_label == Column::STATE && dimension.selector.label_keys().all(|key| key != Column::STATE)
+        {
+            dimension.known_names = metric.states.clone();
+        }
         Ok(metric)
     }
 
