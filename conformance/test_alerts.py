@@ -1,6 +1,7 @@
 """The stock alerts, on Debian's Netdata 1.37. They take a minute to rise and as long to clear, so all share one run."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -25,6 +26,7 @@ RAISED = {
     ("gleaner_pipelines_failed", JOBS),
     ("gleaner_job_failing", "netdata.gleaner_prometheus_sick_data_collection_status"),
     ("gleaner_series_dropped", "netdata.gleaner_prometheus_lossy_data_collection_dropped"),
+    ("nagios_no_verdict", "nagios_hung.job_execution_state_hung"),
 }
 
 
@@ -44,7 +46,11 @@ def test_each_fault_notifies_and_clears_while_guesses_and_go_d_raise_nothing(plu
     netdata.write("etc/health.d/gleaner.conf", ALERTS.read_text())
     netdata.write("plugins.d/go.d.plugin", GO_D).chmod(0o755)
     write("etc/go.d.conf", {"enabled": False})
-    write("etc/gleaner.conf", {"default_run": False, "modules": dict.fromkeys(["prometheus", "nginx", "redis"], True)})
+    modules = dict.fromkeys(["prometheus", "nginx", "redis", "nagios"], True)
+    write("etc/gleaner.conf", {"default_run": False, "modules": modules})
+    os.mkfifo(pipe := tmp_path / "pipe")
+    hung = {"name": "hung", "plugin": "/bin/cat", "args": [str(pipe)], "timeout": 1, "max_check_attempts": 1}
+    write("etc/gleaner/nagios.conf", {"jobs": [hung | {"update_every": 1, "check_interval": 5}]})
     write("stock/gleaner/nginx.conf", {"jobs": [{"name": "guess", "url": nowhere}]})
     write("stock/gleaner/redis.conf", {"jobs": []})
     rule = {"id": "prometheus", "match": "{{ true }}", "config_template": f"name: guess\nurl: {nowhere}"}
@@ -67,6 +73,8 @@ def test_each_fault_notifies_and_clears_while_guesses_and_go_d_raise_nothing(plu
 
         jobs("well", "sick", "lossy")
         server.routes |= {"/sick": HEAT, "/lossy": HEAT}
+        pipe.unlink()
+        pipe.write_text("OK\n")
         for file in faulty:
             file.unlink()
         netdata.wait(lambda: netdata.notified("CLEAR") >= RAISED, "each alert to clear", timeout=240)
