@@ -74,6 +74,16 @@ def test_option_files(agent, limit):
     agent.tells("above", "includes 100 files or more")
 
 
+@tries("mysql: Text of those files", mib=150)
+def test_the_text_of_option_files(agent, limit):
+    login = agent.write("login.cnf", f"[client]\nuser=watcher\nhost=127.0.0.1\nport={mysql(agent, list)}\n")
+    full = agent.write("full.cnf", f"!include {login}\n".ljust(limit - login.stat().st_size, "#"))
+    loop = agent.write("loop.cnf", f"!include {agent.user}/loop.cnf\n[client]\n" + "a\n" * 500_000)
+    agent.once("mysql", below={"my.cnf": str(full)}, above={"my.cnf": str(loop)}).start()
+    assert connections(agent, "below") == 9
+    agent.tells("above", "more than 1 MiB", "itself")
+
+
 # postgres
 
 with_postgres = pytest.mark.xdist_group("limits")
@@ -155,6 +165,16 @@ def test_the_text_of_a_query(agent, postgres, limit):
     assert queries[0] in cells and queries[1][:limit] in cells
 
 
+@with_postgres
+@tries("postgres: A row or another message")
+def test_a_message_of_postgres(agent, postgres, limit):
+    below, above = (padded(agent, postgres, [notice(size)]) for size in (limit, limit * FAR))
+    assert (
+        agent.once("postgres", below=below, above=above).start().value("postgres_below.connections_usage")["used"] > 0
+    )
+    agent.tells("above", "limit of 1 MiB")
+
+
 # redis
 
 
@@ -233,3 +253,14 @@ def test_the_entries_of_a_slow_log(agent, limit):
 def test_a_command_in_a_slow_log(agent, limit):
     (result,) = slow_logs(agent, below=lambda _: [b"*2\r\n", entry(2, b"x" * limit), entry(1, b"y" * limit * 100)])
     assert column(result, "command") == ["x" * limit, "y" * limit + "…"]
+
+
+@tries("Calls: The result of a Function", mib=600, seconds=15)
+def test_the_result_of_a_function(agent, limit):
+    def log(size):
+        """A control character takes six bytes in JSON."""
+        return lambda _: [b"*%d\r\n" % (size // MIB), *[entry(1, client=b"\1" * (MIB // 6))] * (size // MIB)]
+
+    below, above = slow_logs(agent, below=log(limit - MIB), above=log(limit * 3))
+    assert below.code == 200 and limit - 2 * MIB < len(below.body) <= limit
+    assert above.code == 413 and "100 MiB" in above.body

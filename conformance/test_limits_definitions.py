@@ -207,3 +207,23 @@ def test_the_requests_for_instances(agent, limit):
     define(agent, below=definition(limit), above=definition(limit * FAR))
     assert agent.skimmed(2 * limit) == {f"{job}.heat_{n}" for job in ("below", "above") for n in range(limit)}
     agent.tells("above", "can make 1000 requests")
+
+
+@tries("Definitions: Buckets of a histogram")
+def test_the_buckets_of_a_histogram(agent, limit):
+    def reply(count):
+        return json.dumps({"heat": 9, "waits": [{"le": le, "n": 1} for le in [*range(count - 1), "+Inf"]]})
+
+    each = [{"in": "$.waits[*]", "counters": {"wait": {"value": ".n", "bound": ".le"}}}]
+    replies(agent, HEAT | {"each": each}, reply(limit), reply(limit * 100))
+    agent.wait(lambda: limit in [len(chart.last) for chart in agent.charts("below.wait").values()], "all buckets")
+    assert heat(agent, "above") == 9
+    agent.tells("above", "256 buckets")
+
+
+@tries("Definitions: The file", mib=300)
+def test_a_definition_of_many_metrics(agent, limit):
+    gauges = {f"g{n}": "$.heat" for n in range(limit // 25)}
+    agent.skim("below.")
+    define(agent, below=json.dumps({"url": agent.url('{"heat": 9}'), "gauges": gauges}))
+    assert len(agent.skimmed(len(gauges))) == len(gauges)

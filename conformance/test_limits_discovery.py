@@ -10,7 +10,8 @@ from targets import stub_status
 from test_discovery import rule
 from test_discovery_k8s import cluster, pod  # noqa: F401
 from test_discovery_sources import container
-from test_limits import FAR, case, flood, hollow, tries
+from test_limits import FAR, MIB, case, flood, hollow, tries
+from test_limits_modules import empties, engine
 
 pytestmark = pytest.mark.departs("D29", always=False)
 agent = test_limits.agent
@@ -153,3 +154,48 @@ def test_a_template(agent, limit, match, cause):
     for name, size in (("below", limit), ("above", limit * 1000)):
         pipeline(agent, name, listing(agent), match(size))
     only_below_is_found(agent.start(), cause)
+
+
+# Input that is dense
+
+
+def docker(serve, containers):
+    return {"docker": engine(serve, containers) | {"timeout": 60}}
+
+
+def wide(name, ports, networks):
+    listed = ({"PrivatePort": n + 1, "Type": "tcp"} for n in range(ports))
+    return container(name, *listed, networks=[f"n{n}" for n in range(networks)])
+
+
+@tries("Discovery: The number of those containers", mib=150)
+def test_a_list_of_empty_containers(agent, serve, limit):
+    pipeline(agent, "below", docker(serve, json.dumps([{}] * (limit - 1) + [wide("east", 1, 1)])))
+    pipeline(agent, "above", docker(serve, empties(32 * MIB)))
+    only_below_is_found(agent.start(), f"more than {limit} items")
+
+
+@tries("Discovery: Items of a list in such an object", mib=150)
+def test_a_pod_of_empty_containers(agent, cluster, limit):  # noqa: F811
+    for name, count in (("below", limit), ("above", 2 * MIB - 1000)):
+        cluster.put(pod("east", *[{}] * (count - 1), {"name": "last"}, namespace=name))
+        pipeline(agent, name, {"k8s": [{"role": "pod", "namespaces": [name]}]}, 'eq .ContName "last"')
+    only_below_is_found(agent.start(), f"more than {limit} items")
+    agent.becomes("sd:k8s:above", "failed")
+
+
+@tries("Discovery: Targets of a container, a pod or a service", mib=150)
+def test_a_container_with_many_ports_in_many_networks(agent, serve, limit):
+    for name, count in (("below", limit), ("above", limit * FAR)):
+        match = 'and (eq .PrivatePort "1000") (eq .NetworkDriver "n0")'
+        pipeline(agent, name, docker(serve, json.dumps([wide("east", 1000, count // 1000)])), match)
+    only_below_is_found(agent.start(), f"more than {limit} targets")
+
+
+@tries("Discovery: Targets of a source, for one replica", mib=150, seconds=10)
+def test_the_targets_of_a_source(agent, serve, limit):
+    """The rule matches only the last container, which has one target."""
+    for name, count in (("below", limit - 10_000), ("above", limit * FAR)):
+        containers = [wide(f"c{n}", 100, 100) for n in range(count // 10_000)] + [wide("last", 1, 1)]
+        pipeline(agent, name, docker(serve, json.dumps(containers)), 'eq .Name "last"')
+    only_below_is_found(agent.start(), f"more than {limit} targets")

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 import test_limits
+from authority import Authority, serving
 from targets import Reply, stub_status
 from test_limits import FAR, MIB, case, flood, tries
 from test_vnodes import GUID, OTHER
@@ -31,6 +32,111 @@ def test_redirects(agent, limit):
     agent.server.routes["/loop"] = loop = Reply(status=302, headers={"Location": "/loop"})
     assert pages(agent, "nginx", route, loop).value("nginx_below.connections") == {"active": 7}
     agent.tells("above", "after 10 requests")
+
+
+def head(size):
+    start = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\nPad: " % len(PAGE)
+    return start.ljust(size - 4, b"x") + b"\r\n\r\n"
+
+
+def headers(count):
+    return b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n" % len(PAGE) + b"Pad: x\r\n" * (count - 1) + b"\r\n"
+
+
+def in_http1(make):
+    def job(agent, size):
+        def talk(client):
+            while client.recv(9999):
+                client.sendall(make(size) + PAGE)
+
+        return {"url": f"http://127.0.0.1:{agent.listen(talk)}"}
+
+    return job
+
+
+def in_http2(agent, size):
+    """Each header counts as 32 bytes more than its name and value."""
+    fields = b"\x88" + b"\0\3pad\x5d".ljust(99, b"x") * (size // 128 - 1)
+    parts = [fields[at : at + 16384] for at in range(0, len(fields), 16384)]
+
+    def frame(kind, flags, stream, payload):
+        return len(payload).to_bytes(3) + bytes([kind, flags]) + stream + payload
+
+    def talk(client):
+        file = client.makefile("rb")
+        file.read(24)
+        client.sendall(frame(4, 0, bytes(4), b"") + frame(4, 1, bytes(4), b""))
+        while start := file.read(9):
+            file.read(int.from_bytes(start[:3]))
+            if start[3] == 1:
+                for at, part in enumerate(parts, 1):
+                    client.sendall(frame(1 if at == 1 else 9, 4 if at == len(parts) else 0, start[5:], part))
+                client.sendall(frame(0, 1, start[5:], PAGE))
+
+    return {"url": f"http://127.0.0.1:{agent.listen(talk)}", "force_http2": True}
+
+
+@pytest.mark.parametrize(
+    ("limit", "job", "cause"),
+    [
+        case("HTTP: The head of an answer", in_http1(head), "128 KiB"),
+        case("HTTP: Headers of an answer", in_http1(headers), "100 headers"),
+        case("HTTP: The head of an answer", in_http2, "128 KiB", variant="in HTTP/2"),
+    ],
+)
+def test_the_head_of_an_answer(agent, limit, job, cause):
+    agent.once("nginx", below=job(agent, limit), above=job(agent, limit * FAR)).start()
+    assert agent.value("nginx_below.connections") == {"active": 7}
+    agent.tells("above", cause)
+
+
+@tries("HTTP: A proxy's answer to CONNECT")
+def test_the_answer_of_a_proxy(agent, limit, tmp_path):
+    tls = serving(Authority(tmp_path).issue("kiln"))
+
+    def job(size):
+        def talk(client):
+            client.recv(9999)
+            client.sendall(b"HTTP/1.1 200 OK\r\nPad: ".ljust(size - 4, b"x") + b"\r\n\r\n")
+            with tls.wrap_socket(client, server_side=True) as tunnel:
+                while tunnel.recv(9999):
+                    tunnel.sendall(headers(1) + PAGE)
+
+        place = f"127.0.0.1:{agent.listen(talk)}"
+        return {"url": f"https://{place}", "proxy_url": f"http://{place}", "tls_skip_verify": True}
+
+    agent.once("nginx", below=job(limit), above=job(limit * FAR)).start()
+    assert agent.value("nginx_below.connections") == {"active": 7}
+    agent.tells("above", "16 KiB")
+
+
+def cookies_kept(agent, **jobs):
+    """Each job is sent through redirects that set its cookies. Gives those that it has at the end."""
+    ends, options = {}, {}
+    for name, cookies in jobs.items():
+        url = ends[name] = agent.url("well")
+        for at in reversed(range(0, len(cookies), 60)):
+            lines = "\r\nSet-Cookie: ".join(cookies[at : at + 60])
+            url = agent.url(Reply(status=302, headers={"Location": url, "Set-Cookie": lines}))
+        options[name] = {"url": url, "cookie_file": str(agent.write("cookies", ""))}
+    agent.once("httpcheck", **options).start()
+    for name, url in ends.items():
+        assert agent.value(f"httpcheck_{name}.request_status")["success"] == 1
+        yield agent.server.seen("/" + url.rpartition("/")[2])[0].headers.get("Cookie", "").split("; ")
+
+
+@tries("httpcheck: Cookies that servers add")
+def test_the_number_of_cookies(agent, limit):
+    cookies = [f"c{n}=1" for n in range(limit * FAR)]
+    assert list(cookies_kept(agent, below=cookies[:limit], above=cookies)) == [cookies[:limit]] * 2
+    agent.tells("50 cookies")
+
+
+@tries("httpcheck: A cookie from a server")
+def test_the_size_of_a_cookie(agent, limit):
+    full, huge = "c=".ljust(limit, "x"), "c=".ljust(limit * FAR, "x")
+    assert list(cookies_kept(agent, below=[full], above=[huge, "d=1"])) == [[full], ["d=1"]]
+    agent.tells("4096 bytes")
 
 
 # nginx and httpcheck
@@ -109,6 +215,19 @@ def test_the_memory_of_a_job(agent, limit):
     pages(agent, "prometheus", lambda _: Reply(body(fitting)), lambda _: Reply(body(limit * 3)))
     agent.tells("above", "all the text that its limit allows", "`max_time_series`")
     agent.wait(lambda: sum("below" in id for id in agent.reader.collected) == fitting >> 16, "all that fit")
+
+
+@tries("prometheus: Buckets or quantiles of a series, with _sum and _count")
+def test_the_buckets_of_a_series(agent, limit):
+    def histogram(parts):
+        bounds = [*range(parts - 3), "+Inf"]
+        buckets = "".join(f'wait_bucket{{le="{bound}"}} {at}\n' for at, bound in enumerate(bounds, 1))
+        return f"# TYPE wait histogram\n{buckets}wait_sum 1\nwait_count {len(bounds)}\n{UP}"
+
+    pages(agent, "prometheus", histogram(limit), histogram(limit * FAR))
+    assert len(agent.value("prometheus_below.wait")) == limit - 2
+    assert agent.value("prometheus_above.up") == {"up": 1} and not agent.charts("prometheus_above.wait")
+    agent.tells("above", "4096 buckets")
 
 
 # Charts

@@ -9,6 +9,7 @@ from agent import CALLER
 from targets import Reply, free_port, stub_status
 from test_limits import FAR, MIB, case, flood, hollow, tries
 from test_secrets import store
+from test_vnodes import GUID, OTHER
 
 pytestmark = pytest.mark.departs("D29", always=False)
 agent = test_limits.agent
@@ -91,6 +92,14 @@ def test_the_payload_of_a_job(agent, limit):
     assert (refusal := add("above", limit * 2)).code == 400 and "larger than 8 MiB" in refusal.body
 
 
+@tries("YAML: Keys and values, with each use of an alias", mib=250)
+def test_a_job_of_unknown_keys(agent, limit):
+    keys = "".join(f"  k{n}: 1\n" for n in range(limit // 2 - 10))
+    agent.jobs("nginx", f"jobs:\n- name: ample\n  url: {nginx(agent)['url']}\n{keys}")
+    assert agent.start().value("nginx_ample.connections") == {"active": 7}
+    assert agent.log.count("unknown key") < 100
+
+
 # Options
 
 
@@ -100,7 +109,7 @@ def test_a_regular_expression(agent, limit):
         """A letter compiles to 32 bytes."""
         return {"url": agent.url("a" * 70_000), "response_match": "^" + "a{1000}" * (size // 32_000 - 1)}
 
-    agent.once("httpcheck", below=job(limit), above=job(limit * 1000)).start()
+    agent.once("httpcheck", below=job(limit), above=job(limit * 100)).start()
     assert agent.value("httpcheck_below.request_status")["success"] == 1
     agent.tells("above", "`response_match`", f"limit of {limit} bytes")
 
@@ -115,6 +124,33 @@ def test_a_file_that_an_option_names(agent, limit):
     assert sent(agent, below["url"]).headers["Authorization"] == "Bearer glaze"
     for job in ("token", "ca", "cookies", "source", "login"):
         agent.tells(f"job={job}", "larger than 1 MiB")
+
+
+@tries("Options: The name of a job, a store, a pipeline or a virtual node")
+def test_the_name_of_a_job(agent, limit):
+    agent.once("nginx", **{"n" * size: nginx(agent) for size in (limit, limit * 1000)}).start()
+    assert agent.value(f"nginx_{'n' * limit}.connections") == {"active": 7}
+    assert max(map(len, agent.lines)) < 15_487
+    agent.tells("255 bytes")
+
+
+@tries("Options: The hostname of a virtual node")
+def test_a_hostname(agent, limit):
+    agent.write("vnodes/all.conf", [{"hostname": "h" * limit, "guid": GUID}, {"hostname": "h" * MIB, "guid": OTHER}])
+    agent.jobs("nginx", nginx(agent, name="below", vnode="h" * limit))
+    agent.start().chart(ACTIVE, host=GUID)
+    assert agent.reader.hosts[GUID].hostname == "h" * limit
+    assert len(agent.tells("all.conf", "255 bytes")) < 1000
+
+
+@tries("Options: The text of a regular expression", mib=200)
+def test_the_text_of_a_regular_expression(agent, limit):
+    def job(size):
+        return {"url": agent.url("glaze"), "response_match": "(?:)" * (size // 4 - 2) + "glaze"}
+
+    agent.once("httpcheck", below=job(limit), above=job(0) | {"response_match": "a*" * limit * 50}).start()
+    assert agent.value("httpcheck_below.request_status")["success"] == 1
+    agent.tells("above", "64 KiB")
 
 
 # References
@@ -158,6 +194,14 @@ def test_the_answer_of_a_store(agent, limit):
     agent.server.routes |= {"/v1/kv/full": json.dumps({"data": {"pass": "glaze"}}).ljust(limit), "/v1/kv/huge": flood()}
     assert from_vault(agent, below="kv/full#pass", above="kv/huge#pass") == "glaze"
     agent.tells("above", f"limit of {limit} bytes")
+
+
+@tries("References: The key of a secret in a store")
+def test_the_key_of_a_secret(agent, limit):
+    path = "kv/".ljust(limit - len("#pass"), "k")
+    agent.server.routes[f"/v1/{path}"] = json.dumps({"data": {"pass": "glaze"}})
+    assert from_vault(agent, below=f"{path}#pass", above=f"{path * 100}#pass") == "glaze"
+    agent.tells("above", "longer than 4096 bytes")
 
 
 # Calls

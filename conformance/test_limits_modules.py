@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 import pytest
 import test_limits
-from authority import Authority
+from authority import Authority, serving
 from services import KILN
 from snmp_device import Device, number, switch, text
-from test_limits import FAR, case, flood, tries
+from test_limits import FAR, MIB, case, endless, flood, tries
 from test_nagios import safe, write  # noqa: F401
 from test_x509check import EveryPath
 
@@ -17,15 +17,29 @@ pytestmark = pytest.mark.departs("D29", always=False)
 agent = test_limits.agent
 
 
+def engine(serve, containers):
+    return {"address": serve({"/_ping": "OK", "/images/json": "[]", "/containers/json": containers}).url("")}
+
+
+def empties(size):
+    return "[" + "{}," * (size // 3 - 2) + "{}]"
+
+
 @tries("docker: An answer", mib=250)
 def test_an_answer_of_docker(agent, serve, limit):
-    def job(containers):
-        return {"address": serve({"/_ping": "OK", "/images/json": "[]", "/containers/json": containers}).url("")}
-
     kiln = {"Id": "f" * 64, "Names": ["/kiln"], "State": "running", "Status": "Up 1 hour"}
-    agent.once("docker", below=job(json.dumps([kiln]).ljust(limit)), above=job(flood())).start()
+    agent.once("docker", below=engine(serve, json.dumps([kiln]).ljust(limit)), above=engine(serve, flood())).start()
     assert agent.value("docker_below.container_kiln_state")["running"] == 1
     agent.tells("above", f"limit of {limit} bytes")
+
+
+@tries("docker: Containers or images in an answer", mib=250)
+def test_an_answer_of_empty_containers(agent, serve, limit):
+    kiln = {"Id": "f" * 64, "Names": ["/kiln"], "State": "running", "Status": "Up 1 hour"}
+    below, above = json.dumps([{}] * (limit - 1) + [kiln]), empties(64 * MIB)
+    agent.once("docker", below=engine(serve, below), above=engine(serve, above)).start()
+    assert agent.value("docker_below.container_kiln_state")["running"] == 1
+    agent.tells("above", f"more than {limit} items")
 
 
 @tries("filecheck: Files that globs find, and as many directories", mib=200, seconds=20)
@@ -51,6 +65,18 @@ def test_the_files_of_a_glob(agent, limit):
 # nagios
 
 
+def macros(depth):
+    chain = {f"m{n}": f"$_SERVICEM{n + 1}$" for n in range(1, depth)} | {f"m{depth}": "9"}
+    return {"args": ["$_SERVICEM1$"], "custom_vars": chain}
+
+
+def periods(count):
+    """The first excludes all others, which cover no time."""
+    others = [{"name": f"p{n}", "rules": [{"ranges": ["00:00-00:00"]}]} for n in range(count - 1)]
+    first = {"name": "first", "rules": [{"ranges": ["00:00-24:00"]}], "exclude": [it["name"] for it in others]}
+    return {"check_period": "first", "time_periods": [first, *others]}
+
+
 @pytest.mark.parametrize(
     ("limit", "script", "options", "cause"),
     [
@@ -72,6 +98,14 @@ def test_the_files_of_a_glob(agent, limit):
             lambda size: {"args": ["$ARG1$"] * (size >> 16), "arg_values": ["x" * 65528]},
             "more than 1 MiB",
         ),
+        case("nagios: Nesting of macros", 'echo "OK | heat=$1"', macros, "64 deep"),
+        case(
+            "nagios: Time periods, and those in one with each exclusion",
+            'echo "OK | heat=9"',
+            periods,
+            "256 periods",
+            mib=100,
+        ),
     ],
 )
 def test_a_check(agent, safe, limit, script, options, cause):  # noqa: F811
@@ -91,6 +125,12 @@ def test_performance_data(agent, safe, limit):  # noqa: F811
         agent.value(max(ids))
         assert {id for id in agent.charts(f"nagios_{job}.perfdata.check_kiln.generic") if "threshold" not in id} == ids
     agent.tells("above", "more than 64 items")
+
+
+@tries("nagios: Time periods, and those in one with each exclusion", mib=150)
+def test_many_time_periods(agent, limit):
+    periods = [{"name": f"p{n:05}", "rules": [{"ranges": ["00:00-01:00"]}]} for n in range(50_000)]
+    agent.once("nagios", above={"plugin": "/bin/true", "time_periods": periods}).start().tells("above", "256 periods")
 
 
 # snmp
@@ -131,6 +171,25 @@ def test_a_text_of_a_device(agent, limit):
         assert agent.value(f"snmp_{job}.snmp_device_prof_heat") == {"heat": 912}
 
 
+@tries("snmp: Nesting of folders of profiles")
+def test_folders_of_profiles(agent, limit):
+    for name, depth in (("near", limit), ("far", limit * FAR)):
+        profile(agent, f"{'d/' * depth}{name}.yaml", metrics=[{"symbol": {"OID": f"{KILN}.1.0", "name": name}}])
+    agent.once("snmp", east=device(agent, {f"{KILN}.1.0": number(9)})).start()
+    assert agent.value("snmp_east.snmp_device_prof_near") == {"near": 9}
+    assert not agent.charts("snmp_east.snmp_device_prof_far")
+    agent.tells("snmp.profiles", "8 deep")
+
+
+@tries("snmp: Nesting of folders of profiles", mib=40)
+def test_links_that_lead_back_to_a_folder_of_profiles(agent, limit):
+    profile(agent, metrics=[{"symbol": {"OID": f"{KILN}.1.0", "name": "heat"}}])
+    for n in range(5):
+        (agent.user / f"go.d/snmp.profiles/link{n}").symlink_to(".")
+    agent.once("snmp", east=device(agent, {f"{KILN}.1.0": number(9)})).start()
+    assert agent.value("snmp_east.snmp_device_prof_heat") == {"heat": 9}
+
+
 # x509check
 
 
@@ -160,3 +219,25 @@ def test_news_of_revocation(agent, serve, tmp_path, limit, pointer, answer):
     assert agent.value("x509check_below.cert_depth0_revocation_status")["revoked"] == 1
     assert agent.value("x509check_above.cert_depth0_time_until_expiration")["expiry"] > 0
     agent.tells("above", f"limit of {limit} bytes")
+
+
+@tries("x509check: A server's SMTP replies")
+def test_the_replies_of_a_mail_server(agent, tmp_path, limit):
+    guild = Authority(tmp_path)
+    tls = serving(guild.issue("kiln"))
+
+    def job(greeting):
+        def talk(client):
+            for piece in greeting():
+                client.sendall(piece)
+            for reply in (b"250 kiln\r\n", b"220 go on\r\n"):
+                client.recv(99)
+                client.sendall(reply)
+            tls.wrap_socket(client, server_side=True).recv(99)
+
+        return {"source": f"smtp://127.0.0.1:{agent.listen(talk)}", "tls_ca": guild.ca}
+
+    below, above = job(lambda: [b"220".ljust(limit - 23) + b"\r\n"]), job(lambda: endless(b"220-more\r\n"))
+    agent.once("x509check", below=below, above=above).start()
+    assert agent.value("x509check_below.cert_depth0_time_until_expiration")["expiry"] > 0
+    agent.tells("above", "64 KiB")
