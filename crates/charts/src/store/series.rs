@@ -96,7 +96,8 @@ impl Series {
 
     #[cold]
     fn insert(&mut self, cell: Cell) {
-        if self.cells.len() >= MAX_PARTS {
+        // Looking for room for each part of a series that is spoilt already would take quadratic time.
+        if self.cells.len() >= MAX_PARTS && !self.is_spoilt {
             self.cells.retain(|old| old.written == cell.written || old.part >= Part::INFINITY);
         }
         if self.cells.len() >= MAX_PARTS {
