@@ -188,6 +188,16 @@ def test_a_script_ends_with_its_job(agent, safe, how):
     nothing_is_left(agent, ("gone", "Z") if how == "kill" else ("gone",))
 
 
+def test_a_script_ends_when_the_daemon_shuts_down(agent, safe):
+    """A v2.11 daemon that is itself stopping gives no time between its `QUIT` and SIGKILL."""
+    check(agent, write(safe, f"trap '' TERM; {FORK} wait"), timeout=600).becomes(JOB, "running")
+    written(agent, "pids")
+    os.write(agent.process.stdin.fileno(), b"QUIT")
+    agent.kill()
+    nothing_is_left(agent, ("gone", "Z"))
+    agent.start().becomes(JOB, "running")
+
+
 @pytest.mark.parametrize("fault", ["owner", "file mode", "folder mode", "folder owner", "not executable"])
 def test_a_script_that_others_could_change_is_refused(agent, safe, fault):
     (folder := safe / "inner").mkdir()
