@@ -15,13 +15,14 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 CONFORMANCE = Path(__file__).resolve().parent.parent / "conformance"
 sys.path.insert(0, str(CONFORMANCE))
 
 from agent import Agent  # noqa: E402
+from authority import Authority  # noqa: E402
 from exposition import SECONDS, bodies  # noqa: E402
 from skimming import SkimmingAgent  # noqa: E402
 from targets import free_port  # noqa: E402
@@ -36,23 +37,32 @@ class Workload:
     churn: bool = False
     gzip: bool = False
     recording: str = ""  # a real exporter's scrape, in the place of generated ones
+    assorted: bool = False  # each job has metrics of its own
+    tls: bool = False
+
+    def times(self, scale: int) -> Workload:
+        """With more series if it is one job, and else with more jobs."""
+        return replace(self, values=self.values * scale) if self.jobs == 1 else replace(self, jobs=self.jobs * scale)
 
 
 WORKLOADS = {
     "exporter": Workload("prometheus", 1, 10_000),
     "fleet": Workload("prometheus", 100, 1_000, every=5),
+    "assorted": Workload("prometheus", 100, 1_000, every=5, assorted=True),
+    "exporter_tls": Workload("prometheus", 1, 10_000, tls=True),
     "gzip": Workload("prometheus", 1, 10_000, gzip=True),
     "churn": Workload("prometheus", 1, 10_000, churn=True),
     "node_exporter": Workload("prometheus", 25, 395, recording="node_exporter"),
     "prometheus": Workload("prometheus", 25, 367, recording="prometheus"),
     "nginx": Workload("nginx", 1_000, 7),
+    "nginx_tls": Workload("nginx", 1_000, 7, tls=True),
     "httpcheck": Workload("httpcheck", 1_000, 10),
     "idle": Workload("nginx", 0, 0),
 }
 
 NGINX = """
 daemon off; master_process off; pid {root}/nginx.pid; error_log {root}/nginx.log; worker_rlimit_nofile 20000;
-events {{ worker_connections 16000; }}
+events {{ worker_connections 19900; }}
 http {{
   log_format tally ''; access_log off; sendfile on; keepalive_requests 1000000; client_max_body_size 0;
   client_body_temp_path {root}/tmp; proxy_temp_path {root}/tmp; fastcgi_temp_path {root}/tmp;
@@ -60,8 +70,8 @@ http {{
   map $time_iso8601 $second {{ "~:(\\d\\d)[+-]" $1; }}
   map $http_x_key $number {{ "~^key-(\\d+)$" $1; }}
   server {{
-    listen 127.0.0.1:{port} backlog=8192; root {root}; default_type "text/plain; version=0.0.4";
-    location /prometheus {{ access_log {root}/tally tally; {encoding} try_files /$second =404; }}
+    listen 127.0.0.1:{port} backlog=8192 {tls}; root {root}; default_type "text/plain; version=0.0.4";
+    location /prometheus {{ access_log {root}/tally tally; {encoding} try_files $uri /$second =404; }}
     location /nginx {{ access_log {root}/tally tally; stub_status; }}
     location /httpcheck {{ access_log {root}/tally tally; return 200 "ok"; }}
     location /keyed {{
@@ -72,6 +82,7 @@ http {{
   }}
 }}
 """
+TLS = "ssl; ssl_protocols TLSv1.3; ssl_certificate site; ssl_certificate_key site"
 
 
 @dataclass
@@ -110,14 +121,21 @@ def pages(workload: Workload, seed: int) -> Iterable[str]:
 def serving(workload: Workload, seed: int) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as directory:
         root, port = Path(directory), free_port()
-        if workload.module == "prometheus":
+        if workload.assorted:
+            (root / "prometheus").mkdir()
+            for number in range(workload.jobs):
+                (root / f"prometheus/{number}").write_text(next(bodies(workload.values, seed + number)))
+        elif workload.module == "prometheus":
             for second, body in enumerate(pages(workload, seed)):
                 (root / f"{second:02}").write_bytes(gzip.compress(body.encode(), 6) if workload.gzip else body.encode())
         encoding = "add_header Content-Encoding gzip;" if workload.gzip else ""
-        (root / "nginx.conf").write_text(NGINX.format(root=root, port=port, encoding=encoding))
+        if workload.tls:
+            Authority(root).issue("site")
+        tls, scheme = (TLS, "https") if workload.tls else ("", "http")
+        (root / "nginx.conf").write_text(NGINX.format(root=root, port=port, encoding=encoding, tls=tls))
         with child("nginx", "-c", root / "nginx.conf") as nginx:
             time.sleep(0.3)
-            yield Target(root, f"http://127.0.0.1:{port}", nginx.pid)
+            yield Target(root, f"{scheme}://127.0.0.1:{port}", nginx.pid)
 
 
 class CountingAgent(SkimmingAgent):
@@ -133,7 +151,8 @@ class CountingAgent(SkimmingAgent):
 def job(workload: Workload, target: Target, number: int) -> dict[str, object]:
     limits = {"max_time_series": 0, "max_time_series_per_metric": 0} if workload.module == "prometheus" else {}
     url = f"{target.url}/{workload.module}/{number}"
-    return {"name": f"j{number}", "url": url, "update_every": workload.every, "timeout": 5, **limits}
+    trust = {"tls_ca": str(target.root / "ca.pem")} if workload.tls else {}
+    return {"name": f"j{number}", "url": url, "update_every": workload.every, "timeout": 5, **limits, **trust}
 
 
 @contextmanager
@@ -225,11 +244,10 @@ def control(path: Path, target: Target, jobs: int) -> dict[str, float]:
         return from_file | until_running(agent, "add", since)
 
 
-def measure(name: str, kind: str, path: Path, target: Target, seconds: int) -> dict[str, float]:
-    if name == "control":
+def measure(kind: str, path: Path, workload: Workload | None, target: Target, seconds: int) -> dict[str, float]:
+    if not workload:
         few, many = control(path, target, 200), control(path, target, 2_000)
         return many | {f"{way}_growth": many[f"{way}_cpu_s"] / few[f"{way}_cpu_s"] for way in ("start", "add")}
-    workload = WORKLOADS[name]
     if kind == "plugin":
         with plugin(path, workload, target, workload.jobs) as agent:
             assert agent.process
@@ -252,19 +270,20 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=[*WORKLOADS, "control"])
     parser.add_argument("--seconds", type=int, default=10, help="a multiple of 5")
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the jobs, or the series of a single job")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", type=Path, help="also write the medians here")
     options = parser.parse_args()
 
     report: dict[str, dict[str, dict[str, float]]] = {}
     for name in options.only or [*WORKLOADS, "control"]:
-        workload = WORKLOADS.get(name, WORKLOADS["nginx"])
+        workload = None if name == "control" else WORKLOADS[name].times(options.scale)
         subjects = [("plugin", path.resolve()) for path in options.plugins]
-        if workload.module == "prometheus":
+        if workload and workload.module == "prometheus" and not workload.tls:
             subjects += [(kind, path) for kind in ("vmagent", "prometheus") if (path := getattr(options, kind))]
-        with serving(workload, options.seed) as target:
+        with serving(workload or WORKLOADS["nginx"], options.seed) as target:
             rounds = [
-                [measure(name, *subject, target, options.seconds) for subject in subjects]
+                [measure(*subject, workload, target, options.seconds) for subject in subjects]
                 for _ in range(options.rounds)
             ]
         medians = [{key: statistics.median(run[key] for run in runs) for key in runs[0]} for runs in zip(*rounds)]

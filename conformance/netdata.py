@@ -30,6 +30,7 @@ CONFIG = """
 [directories]
     config = {root}/etc
     stock config = {root}/stock
+    stock data = {root}/stock
     log = {root}/log
     web = {root}/web
     cache = {root}/cache
@@ -38,7 +39,7 @@ CONFIG = """
     lock = {root}/lock
     plugins = {root}/plugins.d
 [db]
-    mode = ram
+    mode = {storage}
 [web]
     bind to = 127.0.0.1:{port}
 [statsd]
@@ -58,6 +59,7 @@ CONFIG = """
     timex = no
     statsd = no
     netdata monitoring = no
+    netdata pulse = no
     gleaner = yes
     go.d = yes
 """
@@ -94,15 +96,17 @@ def fetch(url: str) -> bytes | None:
 
 
 class Netdata:
-    """Everything that the daemon reads or writes lies under `root`. The plugin is installed as `gleaner.plugin`."""
+    """Everything that the daemon reads or writes lies under `root`. The plugin is installed as `<name>.plugin`."""
 
-    def __init__(self, daemon: Path, plugin: Path, root: Path) -> None:
+    def __init__(self, daemon: Path, plugin: Path, root: Path, name: str = "gleaner", storage: str = "ram") -> None:
         self.daemon, self.root, self.port = daemon, root, free_port()
         self.log_file = root / "log/error.log"
-        # Without `stock/gleaner`, the plugin's own pipelines would scrape whatever runs on this machine.
-        for directory in ("stock/gleaner", "log", "web", "cache", "lock"):
+        # Without `stock/<name>`, the plugin's own pipelines would scrape whatever runs on this machine.
+        for directory in (f"stock/{name}", "log", "web", "cache", "lock", "run"):
             (root / directory).mkdir(parents=True)
-        self.write("etc/netdata.conf", CONFIG.format(user=getpass.getuser(), root=root, port=self.port))
+        self.write(
+            "etc/netdata.conf", CONFIG.format(user=getpass.getuser(), root=root, port=self.port, storage=storage)
+        )
         self.write("etc/.opt-out-from-anonymous-statistics", "")
         self.write("lib/cloud.d/cloud.conf", "[global]\n    enabled = no\n")
         # The stock scripts ask cloud metadata services about the machine, or report its use.
@@ -110,7 +114,7 @@ class Netdata:
             self.write(f"plugins.d/{script}", "#!/bin/sh\n").chmod(0o755)
         # There are no alerts but those that a test writes to `etc/health.d`, and they go nowhere but to this file.
         self.write("notify", NOTIFY.format(file=self.write("notified", ""))).chmod(0o755)
-        shutil.copy2(plugin, root / "plugins.d/gleaner.plugin")
+        shutil.copy2(plugin, root / f"plugins.d/{name}.plugin")
 
     def write(self, path: str, text: str) -> Path:
         file = self.root / path
@@ -125,8 +129,9 @@ class Netdata:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if CONTROL_SOCKET in Path("/proc/net/unix").read_text().split():
                 raise RuntimeError(f"another Netdata daemon listens on {CONTROL_SOCKET}; stop it first")
-            command = self.daemon, "-D", "-c", self.root / "etc/netdata.conf"
-            with running(*command, log=self.log_file, env={"DISABLE_TELEMETRY": "1"}):
+            command = self.daemon, "-D", "-c", self.root / "etc/netdata.conf", "-P", self.root / "pid"
+            env = {"DISABLE_TELEMETRY": "1", "NETDATA_RUN_DIR": str(self.root / "run")}
+            with running(*command, log=self.log_file, env=env):
                 yield
 
     @property
