@@ -65,7 +65,7 @@ async fn a_bad_answer_fails_one_collection_and_the_next_connects_again() {
     let mock = server().await;
     let mut job = mock.job("", "").await.unwrap();
     for (bytes, want) in [
-        (b"D\x7f\0\0\0".to_vec(), "not in PostgreSQL's protocol"),
+        (b"D\x7f\0\0\0".to_vec(), "limit of 1 MiB"),
         (message(b'D', b"\0\x01\0\0\0\x09x"), "not in PostgreSQL's protocol"),
         (message(b'E', b"SFATAL\0C57P01\0Mshutting down\0\0"), "«shutting down»"),
         (message(b'N', &vec![0; 1 << 19]).repeat(129), "limit of 64 MiB"),
