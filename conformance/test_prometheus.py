@@ -444,9 +444,11 @@ def test_a_line_that_only_begins_like_the_last_one_is_another_series(exporter):
         assert exporter.scrape(f"# TYPE g gauge\n# TYPE g2 gauge\n{series} 3\n") == {id: 3}
 
 
+@pytest.mark.departs("D28")
 def test_a_histogram_is_assembled_afresh_and_other_bounds_are_dropped_or_right(exporter):
     exporter.start(UP + WAIT)
-    assert exporter.scrape(UP + WAIT.replace("wait_sum 1.5\n", "")) == {"up": 1} | WAITED | {"wait_sum": 0}
+    but_the_sum = {chart: value for chart, value in WAITED.items() if chart != "wait_sum"}
+    assert exporter.scrape(UP + WAIT.replace("wait_sum 1.5\n", "")) == {"up": 1} | but_the_sum
     assert exporter.scrape(UP + histogram("wait", [(1, 3), (2, 2)], 4)) == {"up": 1}
     assert exporter.scrape(UP + WAIT) == {"up": 1} | WAITED
     for buckets, spread in [([(1, 1), (5, 3)], {"1": 1, "5": 2, "+Inf": 1}), ([(1, 1)], {"1": 1, "+Inf": 3})]:

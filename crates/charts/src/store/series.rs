@@ -64,8 +64,8 @@ impl Series {
         };
         let mut cells = SmallVec::new();
         if form == Form::Histogram {
-            // These are charted even if the target leaves them out.
-            cells.extend([Part::INFINITY, Part::SUM, Part::COUNT].map(Cell::new));
+            // It is charted even if the target leaves it out.
+            cells.push(Cell::new(Part::INFINITY));
         }
         Self { cells, labels, family, written: 0, form, is_spoilt: false, idle: 0, is_admitted: false }
     }
@@ -124,7 +124,7 @@ impl Series {
             _ if self.is_spoilt => Verdict::Inconsistent,
             Form::Independent if staged.any(|cell| cell.value.is_finite()) => Verdict::Sound,
             Form::Independent => Verdict::Empty,
-            Form::Histogram => histogram(staged),
+            Form::Histogram => histogram(staged, count(&self.cells, cycle)),
             Form::Summary => summary(staged),
         }
     }
@@ -134,13 +134,12 @@ impl Series {
     #[inline]
     pub(super) fn flatten(&mut self, cycle: Cycle, mut chart: impl FnMut(&Labels, &mut Cell, f64)) {
         let staged = |cell: &Cell| (cell.written == cycle).then_some(cell.value);
-        let count = self.cells.last().and_then(staged).unwrap_or(0.0);
+        let count = if self.form == Form::Histogram { count(&self.cells, cycle) } else { None };
         let mut below = 0.0;
         for cell in &mut self.cells {
             let value = match (self.form, cell.part) {
-                (Form::Independent | Form::Summary, _) => staged(cell),
-                (Form::Histogram, Part::INFINITY) => Some(count - below),
-                (Form::Histogram, Part::SUM | Part::COUNT) => staged(cell).or(Some(0.0)),
+                (Form::Independent | Form::Summary, _) | (Form::Histogram, Part::SUM | Part::COUNT) => staged(cell),
+                (Form::Histogram, Part::INFINITY) => count.map(|count| count - below),
                 (Form::Histogram, _) => staged(cell).map(|total| total - std::mem::replace(&mut below, total)),
             };
             if let Some(value) = value {
@@ -151,7 +150,7 @@ impl Series {
 
     /// The parts that [`Self::flatten`] may have given.
     pub(super) fn charted(&self, cycle: Cycle) -> impl Iterator<Item = &Cell> {
-        self.cells.iter().filter(move |cell| cell.written == cycle || cell.part >= Part::INFINITY)
+        self.cells.iter().filter(move |cell| cell.written == cycle || cell.part == Part::INFINITY)
     }
 }
 
@@ -161,19 +160,25 @@ impl Cell {
     }
 }
 
-fn histogram<'a>(staged: impl Iterator<Item = &'a Cell>) -> Verdict {
-    let (mut has_bucket, mut below, mut count) = (false, 0.0, 0.0);
+/// A histogram's number of observations: its count, or else its last bucket.
+fn count(cells: &[Cell], cycle: Cycle) -> Option<f64> {
+    let totals = cells.iter().rev().take_while(|cell| cell.part >= Part::INFINITY);
+    totals.filter(|cell| cell.written == cycle).find(|cell| cell.part != Part::SUM).map(|cell| cell.value)
+}
+
+fn histogram<'a>(staged: impl Iterator<Item = &'a Cell>, count: Option<f64>) -> Verdict {
+    let (mut has_bucket, mut below) = (false, 0.0);
     for cell in staged {
         match cell.part {
-            Part::COUNT => count = cell.value,
             Part::SUM if cell.value.is_nan() => return Verdict::Inconsistent,
-            Part::SUM => {}
+            Part::SUM | Part::COUNT => {}
             Part::INFINITY => has_bucket = true,
             _ if cell.value >= below => (has_bucket, below) = (true, cell.value),
             _ => return Verdict::Inconsistent,
         }
     }
-    if has_bucket && count.is_finite() && count >= below { Verdict::Sound } else { Verdict::Inconsistent }
+    let adds_up = count.is_some_and(|count| count.is_finite() && count >= below);
+    if has_bucket && adds_up { Verdict::Sound } else { Verdict::Inconsistent }
 }
 
 fn summary<'a>(staged: impl Iterator<Item = &'a Cell>) -> Verdict {

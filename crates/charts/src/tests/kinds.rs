@@ -33,12 +33,12 @@ fn buckets_stop_being_cumulative_and_the_last_comes_from_the_count() {
 }
 
 #[test]
-fn a_histograms_missing_sum_and_count_read_as_zero() {
+fn a_histograms_missing_sum_and_count_are_gaps() {
     let mut job = Job::new();
     job.write_parts(MetricKind::Histogram, "m", &[(INF, 4.0)], [Some(1.0), Some(4.0)]);
     job.render();
     job.write_parts(MetricKind::Histogram, "m", &[(INF, 4.0)], [None, None]);
-    assert_eq!(job.render(), ["m: +Inf=0", "m_count: m_count=0", "m_sum: m_sum=0"]);
+    assert_eq!(job.render(), ["m: +Inf=4"]);
 }
 
 #[test]
