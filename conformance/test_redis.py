@@ -31,6 +31,7 @@ def slow_log(agent):
     return agent.call("redis:top-queries")
 
 
+@pytest.mark.departs("D32")
 def test_a_primary_over_tls_with_a_client_certificate(agent, server):
     tls = {"tls_ca": server.authority.ca, "tls_cert": server.client, "tls_key": server.client}
     assert_shapes(watch(agent, server.address("rediss"), **tls), "redis")
@@ -42,7 +43,7 @@ def test_a_primary_over_tls_with_a_client_certificate(agent, server):
     accepted = agent.chart("redis_east.connections").last["accepted"]
     later = len(agent.chart("redis_east.connections").samples) + 2
     assert agent.chart("redis_east.connections", later).last["accepted"] == accepted
-    assert "SET b 2 EX 999" in slow_log(agent).body and not agent.charts("redis_east.master")
+    assert "SET b ? ? ?" in slow_log(agent).body and not agent.charts("redis_east.master")
 
 
 def test_every_way_to_write_an_address_leads_to_the_server(agent, server):

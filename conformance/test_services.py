@@ -184,7 +184,7 @@ def test_postgres_charts_the_largest_table_regardless(agent, service, name, limi
 
 SIGNED_IN = 0x13
 FUNCTIONS = {  # What to run, side by side and free to fail; a column and text in it; the rest of that row.
-    "redis:top-queries": ([], "command", "SET k3 v", {"command_name": "SET"}),
+    "redis:top-queries": ([], "command", "SET k3 ?", {"command_name": "SET"}),
     "postgres:top-queries": ([], "query", "INSERT INTO pots", {"calls": 3, "rows": 3, "database": "shop"}),
     "postgres:running-queries": ([f"{SHOP}SELECT pg_sleep(60)"], "query", "pg_sleep(60)", {"datname": "shop"}),
     "mysql:top-queries": ([], "query", "INSERT INTO `pots`", {"calls": 3, "rowsAffected": 3, "schema": "shop"}),
@@ -194,7 +194,10 @@ FUNCTIONS = {  # What to run, side by side and free to fail; a column and text i
 }
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+MASKED = {"redis:top-queries": pytest.mark.departs("D32")}
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=MASKED.get(name, ())) for name in FUNCTIONS])
 def test_a_function_describes_itself_and_shows_what_happened(agent, service, name):
     module, (statements, column, part, row) = name.partition(":")[0], FUNCTIONS[name]
     watch(agent, module, server := service(module))

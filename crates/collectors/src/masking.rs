@@ -2,6 +2,8 @@
 
 const STRING: &str = "'?'";
 const COMMENT: &str = "/* ? */";
+/// A server keeps only about the first hundred bytes of a message, so a longer one may have been cut.
+const SURELY_WHOLE: usize = 96;
 
 /// Where a database's SQL differs from another's.
 pub(crate) struct Dialect {
@@ -44,9 +46,9 @@ impl Mask {
         let Some(first) = quotes().find(|&at| !is_apostrophe(at)).filter(|_| !self.show_values) else {
             return text.to_owned();
         };
-        // In a text that was cut short, the last quote opens a value.
+        // In a text that was cut short, the last quote opens a value or lies within one.
         let closes = |&at: &usize| at > first && !text[..at].ends_with(' ') && text[at + 1..].starts_with(' ');
-        let last = quotes().rfind(|&at| !is_apostrophe(at)).filter(closes);
+        let last = quotes().rfind(|&at| !is_apostrophe(at)).filter(closes).filter(|_| text.len() <= SURELY_WHOLE);
         [&text[..first], STRING, last.map_or("", |at| &text[at + 1..])].concat()
     }
 }
@@ -65,6 +67,9 @@ impl Dialect {
             (Some(COMMENT), inside.find("*/").filter(|&end| !inside[..=end].contains("/*")).map(|end| end + 4))
         } else if self.line_comments.iter().any(|start| text.starts_with(start)) {
             (Some(COMMENT), text.find('\n'))
+        } else if text.starts_with("0x") {
+            // MySQL writes a binary string so.
+            (Some(STRING), text.find(|c| !is_in_word(c)))
         } else if is_in_word(first) {
             (None, text.find(|c| !is_in_word(c) && c != '$'))
         } else {
@@ -120,6 +125,7 @@ mod tests {
             (MYSQL,    r"VALUES ('a\'MARK', 1)",                   "VALUES ('?'"),
             (MYSQL,    r"VALUES ('a\', 'MARK')",                   "VALUES ('?'"),
             (MYSQL,    "DO 1 # it's\n, 'MARK' /*!MARK*/ + 2--1",   "DO 1 /* ? */\n, '?' /* ? */ + 2--1"),
+            (MYSQL,    "IDENTIFIED WITH a0x AS 0xMARK, 10",        "IDENTIFIED WITH a0x AS '?', 10"),
             (POSTGRES, r#"ALTER ROLE "o'n" PASSWORD E'MARK'"#,     r#"ALTER ROLE "o'n" PASSWORD E'?'"#),
             (POSTGRES, "SELECT $$MARK$$, $a$ $$MARK' $a$, $1, a$b$", "SELECT '?', '?', $1, a$b$"),
             (POSTGRES, "SELECT 1 /* /* */ it's */, 'MARK'",        "SELECT 1 /* ? */"),
@@ -147,5 +153,11 @@ mod tests {
             assert_eq!(Mask { show_values: true, ..MYSQL }.message(message), message);
             assert!((0..message.len()).all(|end| !MYSQL.message(&message[..end]).contains("MA")), "{message}");
         }
+    }
+
+    #[test]
+    fn a_quote_within_a_value_that_was_cut_does_not_end_it() {
+        let message = format!("Incorrect integer value: 'say \"hi\" to {}", "MARK ".repeat(40));
+        assert_eq!(MYSQL.message(&message[..128]), "Incorrect integer value: '?'");
     }
 }

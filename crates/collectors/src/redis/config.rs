@@ -27,9 +27,11 @@ pub(crate) struct Config {
     pub(super) functions: FunctionsConfig,
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct FunctionsConfig {
+    /// Show the arguments of each command after its first. They can hold passwords.
+    pub(super) show_values: bool,
     pub(super) top_queries: TopQueries,
 }
 

@@ -21,12 +21,11 @@ use gleaner_sdk::{Collector, Env, Error, Result, within};
 use tokio::time::Instant;
 
 use self::charts::SERVER;
-use self::config::Config;
+use self::config::{Config, FunctionsConfig};
 use self::connection::Connection;
 use self::info::History;
 use self::rejection::Rejection;
 use self::target::{MAX_STATUS, Target};
-use crate::function_options::TopQueries;
 
 /// Two commands in one write. `INFO all` would also have the server work out percentiles for every command, and only
 /// Redis 7 takes a list of sections.
@@ -43,7 +42,7 @@ pub(crate) struct Redis {
     connection: Option<Connection>,
     timeout: Duration,
     ping_samples: u16,
-    top_queries: TopQueries,
+    functions: FunctionsConfig,
     history: History,
 }
 
@@ -51,7 +50,7 @@ impl Collector for Redis {
     const NAME: &str = "redis";
     const CHARTS: &[&ChartSet] = &[&SERVER];
     const JOB_FUNCTIONS: Option<fn(&Self) -> Functions> =
-        Some(|job| top_queries::functions(job.target.clone(), job.top_queries, job.timeout));
+        Some(|job| top_queries::functions(job.target.clone(), job.functions, job.timeout));
     type Config = Config;
 
     async fn new(config: Config, env: &Env, _: &mut Samples) -> Result<Self> {
@@ -60,7 +59,7 @@ impl Collector for Redis {
             connection: None,
             timeout: config.timeout.0,
             ping_samples: config.ping_samples,
-            top_queries: config.functions.top_queries,
+            functions: config.functions,
             history: History::default(),
         })
     }

@@ -30,7 +30,7 @@ pub(super) struct Entry {
     pub(super) client_name: String,
 }
 
-pub(super) async fn read(connection: &mut Connection) -> Result<Result<Vec<Entry>, Rejection>> {
+pub(super) async fn read(connection: &mut Connection, show_values: bool) -> Result<Result<Vec<Entry>, Rejection>> {
     connection.send(&resp::command(&["SLOWLOG", "GET", &MOST_ENTRIES.to_string()]), MAX_REPLY).await?;
     let count = match connection.item().await? {
         Item::Array(count) => count.min(MOST_ENTRIES),
@@ -39,13 +39,13 @@ pub(super) async fn read(connection: &mut Connection) -> Result<Result<Vec<Entry
     };
     let mut entries = Vec::new();
     for _ in 0..count {
-        entries.push(entry(connection).await?);
+        entries.push(entry(connection, show_values).await?);
     }
     Ok(Ok(entries))
 }
 
 /// Goes by position. Old servers leave the client out, and others have more to say after it.
-async fn entry(connection: &mut Connection) -> Result<Entry> {
+async fn entry(connection: &mut Connection, show_values: bool) -> Result<Entry> {
     let Item::Array(fields) = connection.item().await? else { return Err(Error::new(NotResp)) };
     let mut entry = Entry::default();
     for position in 0..fields {
@@ -53,7 +53,7 @@ async fn entry(connection: &mut Connection) -> Result<Entry> {
             (0, Item::Integer(id)) => entry.id = id,
             (1, Item::Integer(time)) => entry.unix_time = time,
             (2, Item::Integer(micros)) => entry.micros = micros,
-            (3, Item::Array(words)) => (entry.name, entry.command) = command(connection, words).await?,
+            (3, Item::Array(words)) => (entry.name, entry.command) = command(connection, words, show_values).await?,
             (4, Item::Text(address)) => entry.client_address = String::from_utf8_lossy(address).into(),
             (5, Item::Text(name)) => entry.client_name = String::from_utf8_lossy(name).into(),
             (0..4, _) => return Err(Error::new(NotResp)),
@@ -64,15 +64,17 @@ async fn entry(connection: &mut Connection) -> Result<Entry> {
     Ok(entry)
 }
 
-async fn command(connection: &mut Connection, words: usize) -> Result<(String, String)> {
+async fn command(connection: &mut Connection, words: usize, show_values: bool) -> Result<(String, String)> {
     let (mut name, mut command, mut is_secret) = (String::new(), String::new(), false);
     for position in 0..words {
         let Item::Text(word) = connection.item().await? else { return Err(Error::new(NotResp)) };
         let word = String::from_utf8_lossy(word);
         if position == 0 {
             (name, command) = (word.to_string(), word.to_string());
-        } else {
+        } else if position == 1 || show_values {
             command.extend([" ", if is_secret { "(redacted)" } else { &word }]);
+        } else {
+            command.push_str(" ?");
         }
         is_secret |= precedes_a_password(&name, &word);
     }

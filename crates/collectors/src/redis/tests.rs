@@ -209,9 +209,17 @@ async fn the_slow_log_shows_no_password() {
     ] {
         let words = String::from_utf8(resp::command(&Vec::from_iter(command.split(' ')))).unwrap();
         let server = server(&[("SLOWLOG", &format!("*1\r\n*4\r\n:1\r\n:1\r\n:1\r\n{words}"))]).await;
-        let job = start(&server, "").await.unwrap();
+        let job = start(&server, "functions: {show_values: yes}").await.unwrap();
         assert_eq!(job.call("redis:top-queries", None).await.body["data"][0][2], want);
     }
+}
+
+#[tokio::test]
+async fn the_slow_log_shows_no_value_unless_the_job_asks_for_that() {
+    let words = String::from_utf8(resp::command(&["HSET", "user:1", "password", "MARK"])).unwrap();
+    let server = server(&[("SLOWLOG", &format!("*1\r\n*4\r\n:1\r\n:1\r\n:1\r\n{words}"))]).await;
+    let job = start(&server, "").await.unwrap();
+    assert_eq!(job.call("redis:top-queries", None).await.body["data"][0][2], "HSET user:1 ? ?");
 }
 
 #[tokio::test]

@@ -8,35 +8,35 @@ use gleaner_sdk::function::{
 };
 use gleaner_sdk::within;
 
+use super::config::FunctionsConfig;
 use super::slowlog::{self, Entry};
 use super::target::Target;
-use crate::function_options::TopQueries;
 
 #[derive(Clone)]
 struct Job {
     target: Target,
-    options: TopQueries,
+    options: FunctionsConfig,
     timeout: Duration,
 }
 
-pub(super) fn functions(target: Target, options: TopQueries, timeout: Duration) -> Functions {
+pub(super) fn functions(target: Target, options: FunctionsConfig, timeout: Duration) -> Functions {
     let orders = [
         Choice::new("duration", "Slowest").sorting(Order::Descending).by_default(),
         Choice::new("timestamp", "Latest").sorting(Order::Descending),
         Choice::new("id", "Highest id").sorting(Order::Descending),
         Choice::new("command_name", "By command").sorting(Order::Ascending),
     ];
-    let method = Method::table("top-queries", "The commands in the slow log, with their keys and values.", answer)
+    let method = Method::table("top-queries", "The commands in the slow log, with their keys.", answer)
         .update_every(10)
         .parameter(Parameter::select(Parameter::SORT, "Entries to keep", orders));
     Functions::new(Job { target, options, timeout }, [method])
 }
 
 async fn answer(mut job: Job, request: Request) -> Result<Table, Refusal> {
-    let timeout = job.options.function.admit("top_queries", job.timeout)?;
+    let timeout = job.options.top_queries.function.admit("top_queries", job.timeout)?;
     // A connection of its own, so that a long log holds up no collection.
     let mut connection = job.target.connect(timeout).await.map_err(|error| Refusal::new(503, error))?;
-    let read = within(timeout, async { Ok(slowlog::read(&mut connection).await) }).await;
+    let read = within(timeout, async { Ok(slowlog::read(&mut connection, job.options.show_values).await) }).await;
     let late = |_| {
         Refusal::new(504, format!("the slow log did not come in {timeout:?}; raise `functions.top_queries.timeout`"))
     };
@@ -49,7 +49,7 @@ async fn answer(mut job: Job, request: Request) -> Result<Table, Refusal> {
         Some("command_name") => entries.sort_by(|left, right| left.name.cmp(&right.name)),
         _ => entries.sort_by_key(|entry| Reverse(entry.micros)),
     }
-    entries.truncate(job.options.limit());
+    entries.truncate(job.options.top_queries.limit());
     Ok(table(entries))
 }
 
