@@ -175,13 +175,42 @@ def test_a_list_of_empty_containers(agent, serve, limit):
     only_below_is_found(agent.start(), f"more than {limit} items")
 
 
+@tries("Discovery: Such objects in one answer", mib=150)
+def test_a_page_of_empty_pods(agent, cluster, limit):  # noqa: F811
+    """This server does not keep to the size of a page that it is asked for."""
+
+    def page(kind, now, query):
+        count = limit if now[0]["metadata"]["namespace"] == "below" else limit * FAR
+        return {"kind": f"{kind}List", "metadata": {"resourceVersion": "999"}, "items": [{}] * (count - 1) + now}
+
+    cluster.streams_lists, cluster._page = False, page
+    for name in ("below", "above"):
+        cluster.put(pod("east", namespace=name))
+        pipeline(agent, name, {"k8s": [{"role": "pod", "namespaces": [name]}]})
+    only_below_is_found(agent.start(), f"more than {limit} items")
+
+
+@tries("Discovery: Targets that give one job's name")
+def test_targets_that_give_one_name(agent, limit):
+    """Only the last target of each list answers."""
+    agent.modules("nginx")
+    well = agent.url(stub_status())
+    for name, count in (("below", limit), ("above", limit * FAR)):
+        items = [agent.server.url(f"/absent?{n}") for n in range(count - 1)] + [f"{well}?{name}"]
+        services = [rule(f"name: {name}\nurl: {{{{ .Item }}}}\n", id="nginx")]
+        agent.write(f"go.d/sd/{name}.conf", {"discoverer": listing(agent, json.dumps(items)), "services": services})
+    assert agent.start().value("nginx_below.connections") == {"active": 7}
+    agent.tells("above", f"oldest {limit}")
+    agent.becomes("collector:nginx:above", "failed")
+
+
 @tries("Discovery: Items of a list in such an object", mib=150)
 def test_a_pod_of_empty_containers(agent, cluster, limit):  # noqa: F811
     for name, count in (("below", limit), ("above", 2 * MIB - 1000)):
         cluster.put(pod("east", *[{}] * (count - 1), {"name": "last"}, namespace=name))
         pipeline(agent, name, {"k8s": [{"role": "pod", "namespaces": [name]}]}, 'eq .ContName "last"')
     only_below_is_found(agent.start(), f"more than {limit} items")
-    agent.becomes("sd:k8s:above", "failed")
+    agent.becomes("sd:k8s:above", "running")
 
 
 @tries("Discovery: Targets of a container, a pod or a service", mib=150)

@@ -141,11 +141,16 @@ impl Sink {
         } else {
             return true;
         };
-        if self.mistakes.add(&Error::new(&excess)) {
+        self.pass_over(key, &excess);
+        false
+    }
+
+    /// Removes a group that is past a limit, and says so once.
+    pub(crate) fn pass_over(&mut self, key: &str, excess: &str) {
+        if self.mistakes.add(&Error::new(excess)) {
             warn!(target = key, "{excess}");
         }
         self.remove(key);
-        false
     }
 
     fn targets_beside(&self, key: &str) -> usize {
@@ -184,7 +189,9 @@ impl Sink {
 
     /// Counts a group as put, as it last was.
     pub(crate) fn keep(&mut self, key: &str) {
-        if let Some(known) = self.groups.get_mut(key).filter(|known| known.pass < self.pass) {
+        // An earlier search may have proposed jobs for it, which must go when it does.
+        let known = self.groups.entry(key.to_owned()).or_insert(Known { hash: 0, has_jobs: true, targets: 0, pass: 0 });
+        if known.pass < self.pass {
             known.pass = self.pass;
             self.targets += known.targets;
         }
@@ -291,5 +298,17 @@ mod tests {
         sink.keep("a");
         sink.sweep();
         assert_eq!((sink.targets, sink.mistakes.all().len()), (MOST_IN_GROUP, 2));
+    }
+
+    #[test]
+    fn a_group_that_was_only_ever_kept_is_withdrawn_when_it_goes() {
+        let (rules, (notes, _reader)) = (Rules::compile(&[], &[], Trust::Inert).unwrap().0, mpsc::channel(9));
+        let mut sink = Sink::new(0, rules.into(), Share::ALL, Arc::new(Machine::default()), Mistakes::default(), notes);
+        for (kept, changes) in [(Some("a"), 0), (None, 1)] {
+            sink.begin_pass();
+            kept.into_iter().for_each(|key| sink.keep(key));
+            sink.sweep();
+            assert_eq!(sink.changes.len(), changes);
+        }
     }
 }

@@ -84,6 +84,7 @@ pub use gleaner_kernel::{AttemptId, Census as AttemptCensus, Load, Parting};
 pub use manager::Manager;
 pub use request::ECHO_TIMEOUT;
 pub use settings::Settings;
+pub use sources::MOST_RIVALS;
 pub use spec::{FullName, JobSpec, ModuleSpec, PipelineSpec, Place, Proposal, Source, StoreSpec, Wishes};
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use gleaner_kernel::AttemptId;
 use gleaner_wire::control::SourceType;
 
 use self::contest::Contest;
+pub use self::contest::MOST_RIVALS;
 use self::readers::Readers;
 use crate::account::{Defeat, Loser};
 use crate::desk::Desk;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use gleaner_charts::{Loss, Lost};
-use gleaner_manager::{Failure, JobSpec, Next, Notice, PipelineSpec};
+use gleaner_manager::{Failure, JobSpec, MOST_RIVALS, Next, Notice, PipelineSpec};
 use gleaner_wire::control::SourceType;
 use tokio::time::Instant;
 use tracing::{Span, debug, error, info, warn};
@@ -57,7 +57,9 @@ pub(crate) fn log_notice(spec: &JobSpec, notice: &Notice) {
             if spec.source.kind == SourceType::Discovered { info!("{why}") } else { warn!("{why}") }
         }
         Notice::Reserve => {
-            info!("other targets give a job of this name too; only the first that passes its check runs");
+            info!(
+                "other targets give a job of this name too; of the oldest {MOST_RIVALS}, the first to pass its check runs"
+            );
         }
         Notice::Redundant(owner) => info!("not run: your job `{owner}` reads the same endpoint"),
         Notice::Failed { failure, next, expected } => {

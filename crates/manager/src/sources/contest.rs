@@ -13,7 +13,7 @@ use crate::desk::Desk;
 use crate::{JobSpec, Notice};
 
 /// Of the groups that propose one name, only the oldest few are its alternatives. The rest wait for those to go.
-const MOST_RIVALS: usize = 32;
+pub const MOST_RIVALS: usize = 32;
 
 #[derive(Debug, Default)]
 pub(super) struct Contest {

@@ -158,11 +158,4 @@ mod tests {
             assert!(message.contains(words) && !message.contains("MARK"), "{message}");
         }
     }
-
-    #[test]
-    fn an_object_with_too_long_a_list_is_refused_by_that_limit() {
-        let spec = format!(r#"{{"containers":[{}{{}}]}}"#, "{},".repeat(10_000));
-        let failure = Event::parse(format!(r#"{{"type":"ADDED","object":{{"spec":{spec}}}}}"#).as_bytes()).err();
-        assert!(failure.unwrap().to_string().contains("more than 10000 items"));
-    }
 }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::api::{Api, Failure};
 use super::events::{Change, Event, Events};
-use super::objects::{Object, Page, parse};
+use super::objects::{MOST_ITEMS, Object, Page, parse};
 use super::pace::Pace;
 use super::scope::{Cursor, Scope};
 use super::targets::{Builder, Wanted};
@@ -142,7 +142,9 @@ impl History<'_> {
 
     async fn put(&mut self, object: &Object<'_>) -> Result<(), Failure> {
         let key = self.builder.key(object);
-        if self.sink.admits(&key, self.builder.count_targets(object)) {
+        if object.is_overlong() && self.sink.owns(&key) {
+            self.sink.pass_over(&key, &format!("an object with more than {MOST_ITEMS} items in a list is passed over"));
+        } else if self.sink.admits(&key, self.builder.count_targets(object)) {
             let group = self.builder.group(key, object, self.api).await?;
             self.sink.put(group).await;
         }

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Deref;
 
 use gleaner_net::{Bounded, overlong_list};
-use serde::Deserialize;
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use crate::Error;
 
@@ -15,8 +17,49 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Error> 
     serde_json::from_slice(json).map_err(|error| Error::new(overlong_list(&error).as_deref().unwrap_or(FOREIGN)))
 }
 
-/// Any list within an object.
-pub(super) type List<T> = Bounded<T, 10_000>;
+/// Of any list within an object.
+pub(super) const MOST_ITEMS: usize = 10_000;
+
+/// Keeps one item more than a list may have, and skips the rest. Whoever may create a pod can make one long, so that
+/// must not fail the page.
+pub(super) struct List<T>(Vec<T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while self.len() <= MOST_ITEMS {
+            let Some(item) = items.next_element()? else { return Ok(self) };
+            self.0.push(item);
+        }
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(self)
+    }
+}
 
 /// Whether a namespace, a node, a ConfigMap or a Secret could have this name. If so, it is safe in a path, a
 /// selector and a message.
@@ -63,6 +106,16 @@ pub(super) struct Object<'a> {
     pub(super) metadata: Metadata<'a>,
     pub(super) spec: Spec<'a>,
     pub(super) status: Status<'a>,
+}
+
+impl Object<'_> {
+    /// Whether one of its lists has more than [`MOST_ITEMS`].
+    pub(super) fn is_overlong(&self) -> bool {
+        let containers = self.spec.containers.as_deref().unwrap_or_default();
+        let own = [self.metadata.owner_references.len(), self.spec.ports.len(), containers.len()];
+        let inner = containers.iter().flat_map(|it| [it.ports.len(), it.env_from.len(), it.env.len()]);
+        inner.chain(own).any(|length| length > MOST_ITEMS)
+    }
 }
 
 #[derive(Default, Deserialize)]

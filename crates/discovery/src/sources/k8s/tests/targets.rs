@@ -136,3 +136,15 @@ async fn while_a_secret_is_forbidden_its_pods_stay_as_they_were_and_those_that_g
     })
     .await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_with_too_long_a_list_costs_only_itself() {
+    play(pods(), "{{ .Name }}", async |cluster| {
+        let with = |name, count| pod_with(name, json!({"env": Value::Array(vec![json!({}); count])}));
+        let mut events = cluster.lists(5, &[with("a", 10_002), with("b", 10_000), pod("c")]).await;
+        cluster.proposes(&["b", "c"]).await;
+        events.event("MODIFIED", 6, with("b", 10_001)).await;
+        cluster.proposes(&["c"]).await;
+    })
+    .await;
+}
