@@ -88,6 +88,7 @@ metrics:
       scale_factor: 0.5
 """,
 }
+WORDS = r"(?m): (yes|no|token|json|area|gauge|uint32)$"
 HARMLESS = {
     "clean": str,
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -95,11 +96,12 @@ HARMLESS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "tabs-after-colons": lambda text: text.replace(": ", ":\t"),
     "quoted": lambda text: re.sub(r"(?m): (\d+|\d\.\d|yes|no)$", r': "\1"', text),
-    "words-in-capitals": lambda text: re.sub(r"(?m): (yes|no|token|json|area)$", lambda it: it[0].upper(), text),
+    "words-in-capitals": lambda text: re.sub(WORDS, lambda it: it[0].upper(), text),
 }
 # Each with what the message must say.
 HARMFUL = {
     "tab-indent": (lambda text: re.sub(r"(?m)^ +", "\t", text), "a tab cannot stand here"),
+    "no-break-indent": (lambda text: re.sub(r"(?m)^ +", lambda it: "\xa0" * len(it[0]), text), "no-break space"),
     "key-in-capitals": (
         lambda text: re.sub(r"\w+", lambda it: it[0].upper(), text, count=1),
         r"did you mean|`discoverer`",

@@ -136,7 +136,7 @@ fn chart(
 ) -> Chart {
     let or = |given: &str, default: &str| if given.is_empty() { default } else { given }.to_owned();
     let context = if is_bgp(name) { format!("snmp.{name}") } else { format!("snmp.device_prof_{}", underscored(name)) };
-    let kind = match (&*meta.unit, if is_row { "" } else { &*meta.kind }) {
+    let kind = match (&*meta.unit, &*if is_row { String::new() } else { meta.kind.to_ascii_lowercase() }) {
         ("bit/s", _) | (_, "area") => Kind::Area,
         (_, "stacked") => Kind::Stacked,
         (_, "heatmap") => Kind::Heatmap,

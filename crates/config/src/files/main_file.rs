@@ -62,9 +62,12 @@ impl MainFile {
         self.enabled && self.modules.get(module).copied().unwrap_or(self.default_run || self.take.contains_key(module))
     }
 
-    /// The modules that are switched on and look like a misspelling of a known one, each with that one.
+    /// The modules that look like a misspelling of a known one, each with that one. One that is switched off may be
+    /// another plugin's, and so counts only if it differs in nothing but letter case.
     pub fn misspelt<'k>(&self, known: &[&'k str]) -> impl Iterator<Item = (&str, &'k str)> {
-        let unknown = self.modules.iter().filter(|&(name, &is_on)| is_on && !known.contains(&name.as_str()));
+        let unknown = self.modules.iter().filter(|&(name, &is_on)| {
+            !known.contains(&name.as_str()) && (is_on || known.iter().any(|it| it.eq_ignore_ascii_case(name)))
+        });
         unknown.filter_map(|(name, _)| Some((name.as_str(), nearest(name, known.iter().copied())?)))
     }
 

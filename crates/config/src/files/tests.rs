@@ -90,6 +90,12 @@ fn the_main_file_switches_modules() {
 }
 
 #[test]
+fn a_switch_in_other_letter_case_is_a_misspelling_even_if_it_is_off() {
+    let file = MainFile::parse(b"modules: {NGINX: no, nginxx: no, rdis: yes}").unwrap();
+    assert_eq!(Vec::from_iter(file.misspelt(&["nginx", "redis"])), [("NGINX", "nginx"), ("rdis", "redis")]);
+}
+
+#[test]
 fn a_main_file_of_the_wrong_shape_is_an_error_with_a_line() {
     for text in ["modules:\n  nginx: [yes\n", "modules: [nginx]", "nginx", "take: {nginx: yes}", "take: a, b"] {
         assert!(MainFile::parse(text.as_bytes()).unwrap_err().line().is_some(), "{text}");

@@ -52,6 +52,13 @@ fn a_login_is_never_folded_into_the_value_above_it() {
 }
 
 #[test]
+fn no_break_spaces_are_refused_only_as_indentation() {
+    let error = Node::from_yaml("modules:\n\u{a0}\u{a0}nginx: no".as_bytes()).unwrap_err();
+    assert!(error.line() == Some(2) && error.to_string().contains("no-break"), "{error}");
+    assert_eq!(yaml("'\u{a0}a': \u{a0}b"), json!({"\u{a0}a": "\u{a0}b"}).into());
+}
+
+#[test]
 fn encodings() {
     let utf16: Vec<u8> = "\u{feff}a: é".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(Node::from_yaml(&utf16), Ok(yaml("a: é")));

@@ -139,6 +139,10 @@ impl Builder<'_> {
             let (Content::Plain(text) | Content::Quoted(text)) = &key.content else {
                 return Err(self.error("a key must be text; put quotes around `null` and around `{{` or `[`"));
             };
+            // To YAML they are part of the key, which would then be unknown and in the wrong map.
+            if key.as_plain().is_some_and(|text| text.starts_with('\u{a0}')) {
+                return Err(Error::new(key.line(), Path::Root, "no-break spaces cannot indent a line; use plain ones"));
+            }
             let anchors = self.anchors.len();
             let value = self.next(depth)?.unwrap_or_default();
             if key.as_plain() == Some("<<") {

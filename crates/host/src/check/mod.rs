@@ -224,7 +224,9 @@ fn with_excerpts(
     let finding = |(mut problem, job): (Problem, _)| {
         let excerpt = excerpt(&problem).unwrap_or_default();
         // Text that was copied from a web page has them, and no editor shows them.
-        if let Some(Quoted { line, .. }) = excerpt.iter().find(|it| it.text.contains('\u{a0}')) {
+        if let Some(Quoted { line, .. }) = excerpt.iter().find(|it| it.text.contains('\u{a0}'))
+            && !problem.message.contains("no-break")
+        {
             problem.message += &format!("; line {line} has a no-break space where YAML needs a plain one");
         }
         Finding { problem, job, excerpt }

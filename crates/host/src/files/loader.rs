@@ -234,7 +234,7 @@ impl Loader {
         let known: Vec<_> = self.known.keys().map(String::as_str).collect();
         let mut has_mistake = self.main.broken() > 0 || main.has_doubt;
         for (written, known) in main.misspelt(&known) {
-            let remark = format!("{plugin}.conf turns on `{written}`, which is no module; did you mean `{known}`?");
+            let remark = format!("{plugin}.conf names `{written}`, which is no module; did you mean `{known}`?");
             self.remarks.say(Problem::new(Severity::Warning, remark));
             has_mistake = true;
         }

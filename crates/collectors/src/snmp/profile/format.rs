@@ -26,7 +26,7 @@ pub(super) enum Format {
 
 impl From<String> for Format {
     fn from(word: String) -> Self {
-        match &*word {
+        match &*word.to_ascii_lowercase() {
             "uint32" => Self::Unsigned,
             "hex" => Self::Hex,
             "ip_address" => Self::IpAddress,

@@ -51,10 +51,10 @@ impl Symbol {
 
     /// Whether its chart shows the growth per second.
     pub(in crate::snmp) fn is_rate(&self, datum: &Datum) -> bool {
+        const LEVELS: [&str; 3] = ["gauge", "monotonic_count", "monotonic_count_and_rate"];
         match &*self.metric_type {
             "" => matches!(datum, Datum::Counter32(_) | Datum::Counter64(_)),
-            "gauge" | "monotonic_count" | "monotonic_count_and_rate" => false,
-            _ => true,
+            word => !LEVELS.iter().any(|level| level.eq_ignore_ascii_case(word)),
         }
     }
 

@@ -12,6 +12,7 @@ async fn a_value_becomes_its_dimensions() {
         ("c5",                "metric_type: monotonic_count",                             "a/a=5 absolute=yes"),
         ("5",                 "metric_type: rate, scale_factor: 0.5",                     "a/a=2 absolute=no"),
         ("-2",                "format: uint32",                                           "a/a=4294967294 absolute=yes"),
+        ("-2",                "format: UINT32, metric_type: Gauge",                       "a/a=4294967294 absolute=yes"),
         ("AB",                "format: hex",                                              "a/a=16706 absolute=yes"),
         ("at_12_rpm",         r"extract_value: '(\d+) rpm'",                              "a/a=12 absolute=yes"),
         ("1.5",               r"match_pattern: '(\d)\.(\d)', match_value: '$1\2'",        "a/a=15 absolute=yes"),
