@@ -17,13 +17,15 @@ class SkimmingAgent(Agent, ABC):
 
     @abstractmethod
     def skim(self, lines: bytes) -> None:
-        """Sees whole lines as they arrive, with the newline before each."""
+        """Sees whole lines and whole samples as they arrive, with the newline before each line."""
 
     def _read(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout
         rest = b""
         while chunk := os.read(process.stdout.fileno(), 1 << 20):
             lines, _, rest = (b"\n" + rest + chunk).rpartition(b"\n")
+            if (begin := lines.rfind(b"\nBEGIN ")) >= 0 and lines.find(b"\nEND", begin) < 0:
+                lines, rest = lines[:begin], lines[begin + 1 :] + b"\n" + rest
             with self._lock:
                 self.skim(lines)
                 if b"\nCONFIG" in lines or b"\nFUNCTION_RESULT" in lines:

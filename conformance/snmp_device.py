@@ -80,13 +80,13 @@ def switch(ports: int, sys_object_id: str = "1.3.6.1.4.1.32473.1") -> dict[str, 
 class Device:
     """Answers within a `with`. It is given encoded values by their OIDs, and counts what it is asked."""
 
-    def __init__(self, objects: Mapping[str, bytes]) -> None:
+    def __init__(self, objects: Mapping[str, bytes], address: tuple[str, int] = ("127.0.0.1", 0)) -> None:
         names = sorted(objects, key=arcs)
         self._order = [arcs(name) for name in names]
         self._bindings = [field(SEQUENCE, oid(name) + objects[name]) for name in names]
         self._positions = {next(fields(oid(name)))[1]: at for at, name in enumerate(names)}
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.bind(("127.0.0.1", 0))
+        self._socket.bind(address)
         self._thread = threading.Thread(target=self._serve)
         self.port, self.requests, self.values = self._socket.getsockname()[1], 0, 0
 
@@ -95,7 +95,7 @@ class Device:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._socket.sendto(b"", ("127.0.0.1", self.port))
+        self._socket.sendto(b"", self._socket.getsockname())
         self._thread.join()
         self._socket.close()
 

@@ -51,5 +51,6 @@ def steps(path: Path, target: Target, scale: int) -> Steps:
     with subject(path, "gleaner") as agent:
         peer = Subject(path, agent.root, "go.d")
         peer.jobs("nginx", block_yaml(job(target, name) for name in names))
-        for command in ("take nginx", "release nginx"):
+        agent.executable = agent.executable.rename(agent.root / "gleaner")
+        for command in ("install --no-capabilities", "take nginx", "release nginx", "uninstall"):
             yield command, run(agent, *command.split())

@@ -1,4 +1,4 @@
-"""Twenty calls, one after another, of a Function with 100 rows."""
+"""Twenty calls, one after another, of each Function of a target with 100 containers, statements or ports."""
 
 import subprocess
 from collections.abc import Iterator
@@ -62,11 +62,11 @@ def steps(path: Path, _: Target, scale: int) -> Steps:
     rows = ROWS * scale
     targets: dict[str, AbstractContextManager[Case]] = {
         "docker:container-ls": docker.engine(rows),
-        "mysql:top-queries": mysql(rows),
-        "postgres:top-queries": postgres(rows),
+        "mysql:top-queries mysql:error-info mysql:deadlock-info": mysql(rows),
+        "postgres:top-queries postgres:running-queries": postgres(rows),
         "redis:top-queries": slow_log(rows),
         "snmp:interfaces": snmp.ports(rows, every=10),
     }
-    for name, target in targets.items():
+    for names, target in targets.items():
         with target as case:
-            yield name, calls(path, name, case)
+            yield from ((name, calls(path, name, case)) for name in names.split())
