@@ -1,5 +1,6 @@
 //! What all charts of one job have in common.
 
+use gleaner_config::full_name;
 use gleaner_wire::Features;
 
 /// The priority of a chart that nobody has ranked.
@@ -30,7 +31,7 @@ impl Origin {
     /// A job with default settings, for running a collector with no daemon.
     pub fn new(module: &str, job: &str) -> Self {
         Self {
-            chart_type: if job == module { module.to_owned() } else { format!("{module}_{job}") },
+            chart_type: full_name(module, job),
             plugin: "gleaner".to_owned(),
             module: module.to_owned(),
             job: job.to_owned(),
