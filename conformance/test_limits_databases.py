@@ -160,7 +160,8 @@ def test_the_text_of_a_query(agent, postgres, limit):
         f"SELECT {columns} /*".ljust(size - 2, "x") + "*/" for columns, size in (("now()", limit), ("pi()", MIB))
     ]
     postgres.send("SELECT pg_stat_statements_reset();" + ";".join(queries))
-    agent.once("postgres", below={"dsn": postgres.dsn()}).start().value("postgres_below.connections_usage")
+    job = {"dsn": postgres.dsn(), "functions": {"show_values": True}}
+    agent.once("postgres", below=job).start().value("postgres_below.connections_usage")
     cells = [cell for row in agent.call("postgres:top-queries").json()["data"] for cell in row]
     assert queries[0] in cells and queries[1][:limit] in cells
 

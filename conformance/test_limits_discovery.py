@@ -195,13 +195,13 @@ def test_targets_that_give_one_name(agent, limit):
     """Only the last target of each list answers."""
     agent.modules("nginx")
     well = agent.url(stub_status())
-    for name, count in (("below", limit), ("above", limit * FAR)):
+    for name, count in (("few", limit), ("many", limit * FAR)):
         items = [agent.server.url(f"/absent?{n}") for n in range(count - 1)] + [f"{well}?{name}"]
         services = [rule(f"name: {name}\nurl: {{{{ .Item }}}}\n", id="nginx")]
         agent.write(f"go.d/sd/{name}.conf", {"discoverer": listing(agent, json.dumps(items)), "services": services})
-    assert agent.start().value("nginx_below.connections") == {"active": 7}
-    agent.tells("above", f"oldest {limit}")
-    agent.becomes("collector:nginx:above", "failed")
+    assert agent.start().value("nginx_few.connections") == {"active": 7}
+    agent.tells("many", f"oldest {limit}")
+    agent.becomes("collector:nginx:many", "failed")
 
 
 @tries("Discovery: Items of a list in such an object", mib=150)
