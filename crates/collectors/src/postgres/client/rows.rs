@@ -40,6 +40,11 @@ impl<'a> Row<'a> {
         cells.filter_map(move |(column, cell)| Some((column.as_str(), integer(self.bytes.get(cell.clone()?)?)?)))
     }
 
+    /// The row with no column but the one at this [position](Rows::position), so that a look-up need not search.
+    pub(in crate::postgres) fn only(self, at: usize) -> Self {
+        Self { columns: &self.columns[at..=at], cells: &self.cells[at..=at], ..self }
+    }
+
     fn value(self, column: &str) -> Option<&'a [u8]> {
         let at = self.columns.iter().position(|name| name == column)?;
         self.bytes.get(self.cells.get(at)?.clone()?)
@@ -80,6 +85,10 @@ impl Rows {
             cells,
             bytes: &self.bytes,
         })
+    }
+
+    pub(in crate::postgres) fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
     }
 
     pub(in crate::postgres) fn first(&self) -> Option<Row<'_>> {

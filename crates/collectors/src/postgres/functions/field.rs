@@ -112,7 +112,10 @@ impl<const N: usize> Selection<N> {
             Some(_) => column.clone(),
             None => column.clone().hidden(),
         });
-        Table::new(columns, rows.iter().map(|row| self.fields.each_ref().map(|field| field.cell(row, mask))))
+        let places = self.fields.each_ref().map(|field| (field, rows.position(field.id)));
+        let cells =
+            |row: Row<'_>| places.map(|(field, at)| at.map_or(Value::Null, |at| field.cell(row.only(at), mask)));
+        Table::new(columns, rows.iter().map(cells))
     }
 }
 
