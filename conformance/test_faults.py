@@ -78,8 +78,9 @@ def test_a_clock_that_steps_either_way_costs_no_tick_and_adds_none(agent, web, f
 def test_a_resolver_that_hangs_costs_few_threads_and_only_the_jobs_that_need_it(agent, web, faults):
     well, slow = fleet(web, 10, "kiln.test"), fleet(web, 40, "slow.test")
     agent.jobs("nginx", *well, *slow)
-    since = collecting(agent.start(env=faults.env), well + slow)
-    warm = usage(agent)
+    collecting(agent.start(env=faults.env), well + slow)
+    # The first samples come from the checks, between two ticks, and a window must open from a tick.
+    since, warm = collecting(agent, well), usage(agent)
     faults.set(resolver_hangs=True)
     agent.wait(lambda: "slow.test" in agent.log, "the cause in the log")
     assert answers(agent, [agent.begin_config(f"collector:nginx:{job['name']}", "get") for job in slow]) == {200}
