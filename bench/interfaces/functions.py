@@ -41,7 +41,9 @@ def postgres(rows: int) -> Iterator[Case]:
 @contextmanager
 def mysql(rows: int) -> Iterator[Case]:
     options = "--performance-schema --innodb-file-per-table=0 --innodb-flush-log-at-trx-commit=0 --debug-no-sync"
-    with running("mariadb", f"{options} --performance-schema-consumer-statements-digest=on") as server:
+    for consumer in ("statements-digest", "events-statements-current", "events-statements-history-long"):
+        options += f" --performance-schema-consumer-{consumer}=on"
+    with running("mariadb", options) as server:
         server.send(f"CREATE DATABASE shop; USE shop; {statements(rows)}")
         yield Case([{"dsn": server.dsn(), "timeout": 30, "functions": {"top_queries": {"limit": rows}}}])
 
