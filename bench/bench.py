@@ -138,6 +138,10 @@ def serving(workload: Workload, seed: int) -> Iterator[Target]:
             yield Target(root, f"{scheme}://127.0.0.1:{port}", nginx.pid)
 
 
+# The sample of a job's status chart that tells of a success, from the end of the job's name.
+SUCCESS = rb"_data_collection_status.*\n(?:SET .*\n)?SET '?success'? (?:= )?1\b"
+
+
 class CountingAgent(SkimmingAgent):
     """Counts values instead of parsing them."""
 

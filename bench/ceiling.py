@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bench import CountingAgent, Target, Workload, cell, cpu_seconds, job, mebibytes, serving
+from bench import SUCCESS, CountingAgent, Target, Workload, cell, cpu_seconds, job, mebibytes, serving
 
 # One job of each ladder, and the numbers of jobs to try.
 LADDERS = {
@@ -23,7 +23,7 @@ LADDERS = {
 class AttendingAgent(CountingAgent):
     """Counts each job's successful collections too."""
 
-    _SUCCESS = re.compile(rb"_(j\d+)_data_collection_status.*\n(?:SET .*\n)?SET '?success'? (?:= )?1\b")
+    _SUCCESS = re.compile(rb"_(j\d+)" + SUCCESS)
 
     def __init__(self, binary: Path, root: Path) -> None:
         super().__init__(binary, root)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench import CountingAgent, cell, cpu_seconds, mebibytes
+from bench import SUCCESS, CountingAgent, cell, cpu_seconds, mebibytes
 from cases import Case
 
 MODULES = sorted(file.stem for file in (Path(__file__).parent / "cases").glob("[!_]*.py"))
@@ -23,7 +23,7 @@ class TallyingAgent(CountingAgent):
     """Counts the collections that succeeded too."""
 
     collections = 0
-    _SUCCESS = re.compile(rb"_data_collection_status.*\n(?:SET .*\n)?SET '?success'? (?:= )?1\b")
+    _SUCCESS = re.compile(SUCCESS)
 
     def skim(self, lines: bytes) -> None:
         super().skim(lines)
